@@ -1,0 +1,8 @@
+"""Folder layouts of public face sets."""
+
+from crossres import Offers, hookimpl
+
+
+@hookimpl
+def crossres_layouts() -> Offers:
+    return {}

@@ -1,0 +1,95 @@
+"""How a large face becomes a small one."""
+
+import io
+import json
+from collections.abc import Mapping
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from crossres import params
+from crossres.numerics.pixels import Bytes, Images, Shape, shape_of, to_bytes, to_images
+from crossres.numerics.resize import Kernel, resize_matrix, separable
+
+
+@attrs.frozen
+class Degradation:
+    """Misalignment, blur, shrinking, noise, rounding to 8 bits and JPEG, in that order.
+
+    Attributes
+    ----------
+    kernel
+        The shrinking filter. All but ``nearest`` are antialiased.
+    blur
+        Deviation of a Gaussian blur, in high-resolution pixels.
+    noise
+        Deviation of Gaussian noise on the small picture, as a fraction of the grey range.
+    jpeg
+        JPEG quality, or None for no compression.
+    jitter
+        Deviation of a random shift along each axis, in high-resolution pixels. Only probes
+        are shifted: training pairs stay in register.
+    """
+
+    kernel: Kernel = "bicubic"
+    blur: float = params.number(0.0, at_least=0, at_most=100)
+    noise: float = params.number(0.0, at_least=0, at_most=1)
+    jpeg: int | None = params.number(None, at_least=1, at_most=100)
+    jitter: float = params.number(0.0, at_least=0, at_most=100)
+
+    def matrix(self, high: int, low: int) -> NDArray[np.float32]:
+        """Return the (low, high) matrix that blurs and shrinks one axis."""
+        shrink = resize_matrix(high, low, self.kernel)
+        if not self.blur:
+            return shrink
+        from scipy.ndimage import gaussian_filter1d
+
+        blur = gaussian_filter1d(np.eye(high), self.blur, axis=0, mode="reflect")
+        return np.asarray(shrink @ blur, dtype=np.float32)
+
+    def shrink(self, high: Images, shape: Shape) -> Images:
+        """Apply the linear part alone: blur and shrinking, neither clipped nor rounded."""
+        height, width = shape_of(high)
+        return separable(high, self.matrix(height, shape[0]), self.matrix(width, shape[1]))
+
+    def apply(self, high: Images, shape: Shape, rng: np.random.Generator) -> Images:
+        """Return small 8-bit pictures, in register with `high`."""
+        low = self.shrink(high, shape)
+        if self.noise:
+            low = low + rng.normal(0, self.noise, low.shape).astype(np.float32)
+        levels = to_bytes(low)
+        if self.jpeg is not None:
+            for picture in levels:
+                picture[:] = _through_jpeg(picture, self.jpeg)
+        return to_images(levels)
+
+    def misalign(self, high: Images, rng: np.random.Generator) -> Images:
+        """Shift each picture at random, as a detector that is off would."""
+        if not self.jitter:
+            return high
+        from scipy.ndimage import shift
+
+        offsets = rng.normal(0, self.jitter, (len(high), 2))
+        moved = np.empty_like(high)
+        for picture, offset, out in zip(high, offsets, moved, strict=True):
+            shift(picture, (*offset, 0), output=out, order=1, mode="nearest")
+        return moved
+
+    def as_state(self) -> dict[str, NDArray[Any]]:
+        """Return an entry for a method's state, which `from_state` reads back."""
+        return {"degradation": np.array(json.dumps(attrs.asdict(self)))}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, NDArray[Any]]) -> Self:
+        """Return the degradation that `as_state` put in a state."""
+        return cls(**json.loads(str(state["degradation"])))
+
+
+def _through_jpeg(picture: Bytes, quality: int) -> Bytes:
+    file = io.BytesIO()
+    plain = picture[..., 0] if picture.shape[-1] == 1 else picture
+    Image.fromarray(plain).save(file, "JPEG", quality=quality)
+    return np.asarray(Image.open(file)).reshape(picture.shape)

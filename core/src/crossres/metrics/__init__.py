@@ -1,0 +1,1 @@
+"""From scores and pictures to figures."""

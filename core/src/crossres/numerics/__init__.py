@@ -1,0 +1,1 @@
+"""Numerics that several plugins share. Every module here is public."""

@@ -1,0 +1,28 @@
+"""Scores between two sets of vectors; higher is closer."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def unit_rows(rows: NDArray[Any]) -> NDArray[Any]:
+    """Scale each row to length 1. Rows of zeros stay zero."""
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.asarray(rows / np.where(lengths > 0, lengths, 1))
+
+
+def negative_distance(probes: NDArray[Any], gallery: NDArray[Any]) -> NDArray[np.float64]:
+    """Return the (p, g) Euclidean distances, negated."""
+    left, right = np.asarray(probes, np.float64), np.asarray(gallery, np.float64)
+    squares: NDArray[np.float64] = left @ (-2 * right.T)
+    squares += np.einsum("ij,ij->i", left, left)[:, None]
+    squares += np.einsum("ij,ij->i", right, right)
+    np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+    return np.negative(squares, out=squares)
+
+
+def cosine(probes: NDArray[Any], gallery: NDArray[Any]) -> NDArray[np.float64]:
+    """Return the (p, g) cosines."""
+    left, right = np.asarray(probes, np.float64), np.asarray(gallery, np.float64)
+    return np.asarray(unit_rows(left) @ unit_rows(right).T)

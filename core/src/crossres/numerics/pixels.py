@@ -1,0 +1,54 @@
+"""The picture array types, and conversions between them."""
+
+import hashlib
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Images: TypeAlias = NDArray[np.float32]
+"""(n, height, width, 1 or 3), RGB, 0..1."""
+
+Bytes: TypeAlias = NDArray[np.uint8]
+"""The same pictures in 0..255, as they are stored."""
+
+Shape: TypeAlias = tuple[int, int]
+"""Height and width."""
+
+_LUMA = np.array([[0.299], [0.587], [0.114]], dtype=np.float32)
+
+
+def to_bytes(images: NDArray[Any]) -> Bytes:
+    """Clip to 0..1 and round to 8 bits."""
+    return np.asarray(np.rint(np.clip(images, 0, 1) * 255), dtype=np.uint8)
+
+
+def to_images(pictures: Bytes) -> Images:
+    """Scale 8-bit pictures to 0..1."""
+    return np.asarray(pictures / np.float32(255), dtype=np.float32)
+
+
+def to_grey(images: Images) -> Images:
+    """Return the ITU-R 601 luma of colour pictures, and grey ones unchanged."""
+    return images if images.shape[-1] == 1 else images @ _LUMA
+
+
+def shape_of(images: NDArray[Any]) -> Shape:
+    """Return the height and width of a batch."""
+    return images.shape[1], images.shape[2]
+
+
+def flatten(images: NDArray[Any]) -> NDArray[Any]:
+    """Return one row a picture."""
+    return images.reshape(len(images), int(np.prod(images.shape[1:])))
+
+
+def is_flat(images: NDArray[Any]) -> NDArray[np.bool_]:
+    """Tell which pictures are of one colour throughout, and so show no face."""
+    return np.asarray((images == images[:, :1, :1]).all(axis=(1, 2, 3)))
+
+
+def picture_id(picture: NDArray[Any]) -> str:
+    """Name one (height, width, channels) picture by its 8-bit pixels. The name holds no label."""
+    levels = picture if picture.dtype == np.uint8 else to_bytes(picture)
+    return hashlib.sha256(repr(levels.shape).encode() + levels.tobytes()).hexdigest()[:24]

@@ -1,0 +1,42 @@
+"""Fields for method parameters, with errors that name the value and its limit."""
+
+from typing import Any
+
+import attrs
+
+MATCHER_DEFAULT = "crossres_matcher"
+
+
+def number(
+    default: Any,
+    *,
+    at_least: float | None = None,
+    above: float | None = None,
+    at_most: float | None = None,
+    below: float | None = None,
+) -> Any:
+    """Declare a bounded parameter. Bounds apply to each item of a tuple, and not to None."""
+
+    def check(_: object, field: "attrs.Attribute[Any]", value: Any) -> None:
+        for item in value if isinstance(value, tuple | list) else [value]:
+            if item is None:
+                continue
+            # Written as negations, so that NaN breaks every bound.
+            if at_least is not None and not item >= at_least:
+                raise ValueError(f"{field.name} is {item}; it must be at least {at_least}")
+            if above is not None and not item > above:
+                raise ValueError(f"{field.name} is {item}; it must be above {above}")
+            if at_most is not None and not item <= at_most:
+                raise ValueError(f"{field.name} is {item}; it must be at most {at_most}")
+            if below is not None and not item < below:
+                raise ValueError(f"{field.name} is {item}; it must be below {below}")
+
+    return attrs.field(default=default, validator=check)
+
+
+def matcher(default: str) -> Any:
+    """Declare a parameter that users set to a matcher's name or table.
+
+    The method receives a `crossres.Embedder`, whose code and weights join its cache key.
+    """
+    return attrs.field(kw_only=True, metadata={MATCHER_DEFAULT: default})

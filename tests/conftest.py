@@ -1,0 +1,42 @@
+import os
+import shutil
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment(tmp_path_factory):
+    """Keep tests out of the user's cache and off the network, on one thread each."""
+    models = tmp_path_factory.mktemp("models")
+    for file in metadata.files("face_recognition_models"):
+        if file.name.startswith(("dlib_face_recognition", "shape_predictor_5")):
+            (models / file.name).symlink_to(file.locate())
+    if data := os.environ.get("CROSSRES_TEST_DATA"):
+        for file in (Path(data).parent / "models").glob("all*"):
+            shutil.copyfile(file, models / file.name)
+    with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
+        patch.setenv("CROSSRES_MODELS", str(models))
+        patch.setenv("CROSSRES_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of research face sets."""
+    if not os.environ.get("CROSSRES_TEST_DATA"):
+        pytest.skip("CROSSRES_TEST_DATA is not set")
+    return Path(os.environ["CROSSRES_TEST_DATA"]).resolve()
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("CROSSRES_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
