@@ -202,7 +202,7 @@ class CheckedMatcher(Method):
         output = self.instance.enrol(_locked(state), _copy(images))
         if not isinstance(output, tuple) or len(output) != 2:
             raise self._blame("enrol", f"a {type(output).__name__}, not Templates(values, ok)")
-        values, ok = map(np.asarray, output)
+        values, ok = np.asarray(output[0]), np.asarray(output[1])
         if ok.dtype != bool or ok.shape != (len(images),) or values.shape[:1] != ok.shape:
             shapes = f"values {values.shape} and a {ok.dtype} mask {ok.shape}"
             raise self._blame("enrol", f"{shapes} for {len(images)} pictures")

@@ -62,7 +62,6 @@ def structure(
         raise ConfigError(f"{prefix}{error.args[0] if error.args else error}") from error
 
 
-@lru_cache(maxsize=256)
 def parameters_of(cls: type) -> "dict[str, attrs.Attribute[Any]]":
     """Return the fields of an attrs class that its constructor takes."""
     attrs.resolve_types(cls)
@@ -101,7 +100,7 @@ def _convert(value: Any, kind: Any, where: str, base: Path) -> Any:
             continue
         try:
             return _converter(base).structure(value, option)
-        except (TypeError, ValueError, AttributeError, cattrs.StructureHandlerNotFoundError):
+        except Exception:  # cattrs raises a bare Exception for a wrong Literal.
             continue
     wanted = " or ".join(_describe(option) for option in options if option is not type(None))
     raise ConfigError(f"{where} is {value!r}; it must be {wanted}")
