@@ -1,0 +1,82 @@
+import bz2
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import attrs
+import pytest
+
+from crossres import Unavailable
+from crossres.weights import ModelFile
+
+CONTENT = b"weights" * 100
+PACKED = bz2.compress(CONTENT)
+
+
+def sha256(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+@pytest.fixture
+def server(empty_cache, monkeypatch):
+    """A maker on loopback, which records what it is asked for."""
+    files = {"/w.dat": CONTENT, "/w.dat.bz2": PACKED, "/other": b"other"}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            maker.asked.append(self.path)
+            self.send_response(200 if self.path in files else 404)
+            self.end_headers()
+            self.wfile.write(files.get(self.path, b""))
+
+        def log_message(self, *arguments):
+            pass
+
+    monkeypatch.delenv("CROSSRES_MODELS")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as maker:
+        maker.asked, maker.url = [], f"http://127.0.0.1:{maker.server_port}"
+        maker.file = ModelFile("w.dat", sha256(CONTENT), f"{maker.url}/w.dat")
+        threading.Thread(target=maker.serve_forever, args=(0.01,)).start()
+        yield maker
+        maker.shutdown()
+
+
+def test_a_file_is_downloaded_once(server, empty_cache):
+    assert server.file.path() == server.file.path() == empty_cache / "models" / "w.dat"
+    assert server.file.path().read_bytes() == CONTENT
+    assert server.asked == ["/w.dat"]
+
+
+def test_a_compressed_download_is_unpacked(server):
+    file = attrs.evolve(server.file, url=f"{server.url}/w.dat.bz2", bz2_sha256=sha256(PACKED))
+    assert file.path().read_bytes() == CONTENT
+    with pytest.raises(Unavailable, match="does not unpack"):
+        attrs.evolve(file, sha256=sha256(b"other")).path()
+
+
+def test_a_damaged_cache_is_filled_again(server):
+    server.file.path().write_bytes(b"half")
+    assert server.file.path().read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(("route", "why"), [("/other", "wrong hash"), ("/gone", "HTTPError")])
+def test_a_bad_download_is_refused_without_retrying(server, empty_cache, route, why):
+    with pytest.raises(Unavailable, match=f"{why}.*{route}.*CROSSRES_MODELS"):
+        attrs.evolve(server.file, url=server.url + route).path()
+    assert server.asked == [route]
+    assert not list((empty_cache / "models").iterdir())
+
+
+def test_a_folder_of_models_stops_downloads(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("CROSSRES_MODELS", str(tmp_path))
+    with pytest.raises(Unavailable) as missing:
+        server.file.path()
+    assert str(tmp_path) in str(missing.value)
+    assert server.file.url in str(missing.value)
+    (tmp_path / "w.dat").write_bytes(b"other")
+    with pytest.raises(Unavailable, match="damaged or another version"):
+        server.file.path()
+    (tmp_path / "w.dat").write_bytes(CONTENT)
+    assert server.file.path() == tmp_path / "w.dat"
+    assert not server.asked
