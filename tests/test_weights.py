@@ -80,3 +80,12 @@ def test_a_folder_of_models_stops_downloads(server, tmp_path, monkeypatch):
     (tmp_path / "w.dat").write_bytes(CONTENT)
     assert server.file.path() == tmp_path / "w.dat"
     assert not server.asked
+
+
+def test_a_conversion_is_kept_until_its_code_changes(server, tmp_path):
+    code = tmp_path / "code.py"
+    code.write_text("1")
+    assert server.file.converted("w.up", bytes.upper, code).read_bytes() == CONTENT.upper()
+    assert server.file.converted("w.up", bytes.title, code).read_bytes() == CONTENT.upper()
+    code.write_text("2")
+    assert server.file.converted("w.up", bytes.title, code).read_bytes() == CONTENT.title()

@@ -1,8 +1,10 @@
 """Model files that others made, pinned by hash."""
 
 import bz2
+import hashlib
+import io
 import os
-import tempfile
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,7 +13,7 @@ import attrs
 from crossres.errors import Unavailable
 from crossres.storage.atomic import atomic_write
 from crossres.storage.cache import cache_folder
-from crossres.storage.digest import file_digest
+from crossres.storage.digest import digest, file_digest
 
 _TIMEOUT_SECONDS = 5
 
@@ -65,6 +67,20 @@ class ModelFile:
             raise Unavailable(f"{self.url} does not unpack to a file with SHA-256 {self.sha256}")
         return cached
 
+    def converted(self, name: str, convert: Callable[[bytes], bytes], code: Path) -> Path:
+        """Return a cached file that `convert` makes from this one's content.
+
+        It is made again when `code`, the source file of `convert`, changes. Processes that race
+        to make it each write a whole file.
+        """
+        source = self.path()
+        target = cache_folder("models") / f"{digest(self.sha256, file_digest(code))}-{name}"
+        if not target.is_file():
+            content = convert(source.read_bytes())
+            with atomic_write(target) as file:
+                file.write(content)
+        return target
+
     def _is_at(self, path: Path) -> bool:
         try:
             status = path.stat()
@@ -75,20 +91,16 @@ class ModelFile:
     def _download(self) -> bytes:
         import pooch
 
+        received = io.BytesIO()
+        remedy = self._remedy("a folder, and set CROSSRES_MODELS to that folder")
         try:
-            with tempfile.TemporaryDirectory() as scratch:
-                store = pooch.create(
-                    scratch,
-                    base_url="",
-                    registry={self.name: f"sha256:{self.bz2_sha256 or self.sha256}"},
-                    urls={self.name: self.url},
-                )
-                downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
-                content = Path(store.fetch(self.name, downloader=downloader)).read_bytes()
-        except (OSError, ValueError) as error:  # pooch raises ValueError for a wrong hash.
-            why = "wrong hash" if isinstance(error, ValueError) else type(error).__name__
-            remedy = self._remedy("a folder, and set CROSSRES_MODELS to that folder")
+            pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)(self.url, received, None)
+        except OSError as error:
+            why = type(error).__name__
             raise Unavailable(f"cannot download {self.name} ({why}). {remedy}") from error
+        content = received.getvalue()
+        if hashlib.sha256(content).hexdigest() != (self.bz2_sha256 or self.sha256):
+            raise Unavailable(f"the download of {self.name} has the wrong hash. {remedy}")
         return bz2.decompress(content) if self.bz2_sha256 else content
 
     def _remedy(self, place: str) -> str:

@@ -1,0 +1,30 @@
+"""What the matchers that turn a face into one vector share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from crossres import Array, Images, State, Templates
+from crossres.numerics.distance import cosine
+
+
+class EmbeddingMatcher(ABC):
+    """A matcher whose template is its embedding. It enrols every picture, and scores by cosine."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def embed(self, state: State, images: Images) -> Array:
+        """Return (n, d) vectors."""
+
+    def enrol(self, state: State, images: Images) -> Templates:
+        return Templates(self.embed(state, images), np.ones(len(images), dtype=bool))
+
+    def compare(self, state: State, probes: Array, gallery: Array) -> Array:
+        return cosine(probes, gallery)
+
+
+def in_chunks(function: Callable[[Array], Array], rows: Array, size: int) -> Array:
+    """Apply `function` to `size` rows at a time, so that its work stays in the CPU's cache."""
+    return np.concatenate([function(rows[at : at + size]) for at in range(0, len(rows), size)])
