@@ -16,9 +16,12 @@ def negative_distance(probes: NDArray[Any], gallery: NDArray[Any]) -> NDArray[np
     """Return the (p, g) Euclidean distances, negated."""
     left, right = np.asarray(probes, np.float64), np.asarray(gallery, np.float64)
     squares: NDArray[np.float64] = left @ (-2 * right.T)
-    squares += np.einsum("ij,ij->i", left, left)[:, None]
+    lengths = np.einsum("ij,ij->i", left, left)[:, None]
+    squares += lengths
     squares += np.einsum("ij,ij->i", right, right)
-    np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+    # Round-off must not break the tie between vectors that are equal.
+    squares *= squares > 1e-13 * lengths
+    np.sqrt(squares, out=squares)
     return np.negative(squares, out=squares)
 
 
