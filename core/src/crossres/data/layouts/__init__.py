@@ -5,4 +5,4 @@ from crossres import Offers, hookimpl
 
 @hookimpl
 def crossres_layouts() -> Offers:
-    return {}
+    return {"folders": "crossres.data.layouts.folders:Folders"}

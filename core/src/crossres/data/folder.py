@@ -1,0 +1,73 @@
+"""Listing a folder: pictures go to its layout, and everything else is counted."""
+
+import os
+from pathlib import Path
+from typing import get_args
+
+from crossres.data.names import natural, note
+from crossres.data.pictures import is_picture
+from crossres.errors import ContractError, CrossresError, InputError, explain
+from crossres.records import Entry, Layout, Role
+
+_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
+
+
+def read_folder(root: Path, layout: Layout) -> tuple[list[Entry], list[str]]:
+    """Return the faces that `layout` finds below `root`, and notes on what was left out."""
+    pictures, litter = _scan(root)
+    if not pictures:
+        raise InputError(f"{root} holds no pictures")
+    try:
+        entries = list(layout.entries(root, pictures))
+    except CrossresError:
+        raise
+    except Exception as error:
+        raise ContractError(f"layout {layout!r} failed on {root}: {explain(error)}") from error
+    for entry in entries:
+        if not (
+            isinstance(entry, Entry)
+            and isinstance(entry.subject, str)
+            and entry.role in get_args(Role)
+            and (entry.subject or entry.role == "distractor")
+        ):
+            raise ContractError(
+                f"layout {layout!r} gave {entry!r}; it must give crossres.records.Entry, "
+                "with a known role and, except for a distractor, a subject as text"
+            )
+    if not entries:
+        raise InputError(
+            f"none of the {len(pictures)} pictures in {root} (such as {pictures[0]}) is named as "
+            f"{layout!r} expects; `crossres plugins` lists the layouts"
+        )
+    chosen = {entry.name for entry in entries}
+    return entries, [
+        *note("Ignored, as they are hidden, empty folders or not pictures", litter),
+        *note("Pictures that the layout leaves out", [n for n in pictures if n not in chosen]),
+    ]
+
+
+def _scan(root: Path) -> tuple[list[str], list[str]]:
+    """Return the names of the pictures below `root`, and of everything else."""
+    pictures: list[str] = []
+    litter: list[str] = []
+    pending: list[tuple[str, tuple[Path, ...]]] = [("", (root.resolve(),))]
+    while pending:
+        prefix, above = pending.pop()
+        try:
+            with os.scandir(root / prefix) as listing:
+                items = list(listing)
+        except OSError as error:
+            raise InputError(f"cannot list {root / prefix}: {error.strerror}") from error
+        if not items:
+            litter.append(prefix)
+        for item in items:
+            name, path = prefix + item.name, Path(item.path)
+            if item.name.startswith(".") or item.name in _SYSTEM_FOLDERS:
+                litter.append(name)
+            elif not item.is_dir():
+                (pictures if is_picture(path) else litter).append(name)
+            elif (real := path.resolve()) in above:  # A link that leads round in a circle.
+                litter.append(name)
+            else:
+                pending.append((f"{name}/", (*above, real)))
+    return sorted(pictures, key=natural), sorted(litter, key=natural)

@@ -1,0 +1,74 @@
+"""The default layout: one folder for each subject."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import attrs
+
+from crossres.errors import InputError
+from crossres.params import number
+from crossres.records import Entry, Role
+
+_ROLES: dict[str, Role] = {
+    "train": "train",
+    "training": "train",
+    "gallery": "gallery",
+    "probe": "probe",
+    "probes": "probe",
+    "distractor": "distractor",
+    "distractors": "distractor",
+}
+_SPLITS = {*_ROLES, "test", "testing", "val", "valid", "validation", "dev", "eval", "query"}
+
+
+@attrs.frozen
+class Folders:
+    """One folder for each subject, with pictures at any depth inside it.
+
+    Folders that wrap the whole set are skipped. Top folders called ``train``, ``gallery``,
+    ``probe`` and ``distractor`` give roles, and hold the subjects' folders.
+
+    Parameters
+    ----------
+    level
+        Which folder of each path names the subject, counted from 1, where that rule is wrong.
+    """
+
+    level: int | None = number(None, at_least=1)
+
+    def entries(self, root: Path, pictures: Sequence[str]) -> Iterator[Entry]:
+        """Label each picture by its folder."""
+        paths = {name: name.split("/")[:-1] for name in pictures if "/" in name}
+        if not paths:
+            raise InputError(
+                f"{root} holds pictures (such as {pictures[0]}) but no folder for each subject. "
+                "Sort them into folders, list them in a manifest, or name the set's layout; "
+                "`crossres plugins` lists the layouts"
+            )
+        depth = self.level - 1 if self.level else _wrappers(list(paths.values()))
+        paths = {name: folders[depth:] for name, folders in paths.items() if folders[depth:]}
+        tops = {folders[0].casefold() for folders in paths.values()}
+        by_role = not self.level and tops <= _ROLES.keys()
+        if not self.level and not by_role and len(tops & _SPLITS) > 1:
+            raise InputError(
+                f"{root}: the folders {', '.join(sorted(tops & _SPLITS))} look like parts of a set, "
+                "not subjects. Have only train, gallery, probe and distractor folders there, or "
+                f'pool them with layout = {{ name = "folders", level = {depth + 2} }}'
+            )
+        for name, folders in paths.items():
+            role = _ROLES[folders.pop(0).casefold()] if by_role else ""
+            if not folders and role != "distractor":
+                raise InputError(f"{root / name} has no subject; move it into its subject's folder")
+            yield Entry(name, folders[0] if folders else "", role)
+
+
+def _wrappers(paths: Sequence[list[str]]) -> int:
+    """Count the leading folders that every path shares, short of the subjects' own."""
+    depth = 0
+    while (
+        len(tops := {folders[depth] for folders in paths if folders[depth:]}) == 1
+        and tops.pop().casefold() not in _ROLES
+        and 2 * sum(len(folders) > depth + 1 for folders in paths) > len(paths)
+    ):
+        depth += 1
+    return depth

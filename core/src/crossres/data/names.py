@@ -1,0 +1,56 @@
+"""The order of names, and lists of them in messages."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from posixpath import splitext
+from typing import Any
+
+from crossres.data.pictures import PICTURE_SUFFIXES
+from crossres.errors import InputError
+from crossres.records import Entry
+
+_SHOWN_IN_NOTE = 10
+_SHOWN_IN_ERROR = 200
+
+
+def composed(text: str) -> str:
+    """Return `text` with its accents in one spelling, as macOS and Windows use different ones."""
+    return unicodedata.normalize("NFC", text)
+
+
+def without_suffix(name: str) -> str:
+    """Drop a picture suffix, but not the ``.happy`` of ``subject01.happy``."""
+    stem, suffix = splitext(name)
+    return stem if suffix.lower() in PICTURE_SUFFIXES else name
+
+
+def natural(text: str) -> tuple[list[Any], str]:
+    """Return a sort key that puts ``s2`` before ``s10``."""
+    parts = re.split(r"(\d{1,200})", composed(text).casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], text
+
+
+def entry_order(entry: Entry) -> tuple[Any, ...]:
+    """Return the sort key of a set's rows: subject, then name. Unlabelled ones come last."""
+    return (
+        not entry.subject,
+        natural(entry.subject),
+        natural(without_suffix(entry.name)),
+        entry.name,
+    )
+
+
+def note(what: str, names: Sequence[str]) -> list[str]:
+    """Return a sentence that counts `names` and gives the first few, or none if there are none."""
+    more = f" and {len(names) - _SHOWN_IN_NOTE} more" if len(names) > _SHOWN_IN_NOTE else ""
+    return [f"{what} ({len(names)}): {', '.join(names[:_SHOWN_IN_NOTE])}{more}."] if names else []
+
+
+def refuse(what: str, problems: Sequence[str]) -> None:
+    """Raise one error for all `problems`, if there are any, so that one round fixes them."""
+    if problems:
+        lines = list(problems[:_SHOWN_IN_ERROR])
+        if len(problems) > len(lines):
+            lines.append(f"and {len(problems) - len(lines)} more")
+        raise InputError("\n  ".join([f"{what} ({len(problems)}):", *lines]))

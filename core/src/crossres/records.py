@@ -1,0 +1,97 @@
+"""What layout and aligner plugins exchange with crossres.
+
+Coordinates are pixels of the upright picture: x to the right and y down, from 0 at the top left.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal, Protocol, TypeAlias
+
+import attrs
+
+from crossres.numerics.pixels import Bytes
+
+Role: TypeAlias = Literal["train", "gallery", "probe", "distractor", ""]
+Point: TypeAlias = tuple[float, float]
+Box: TypeAlias = tuple[float, float, float, float]
+"""Left, top, width and height."""
+
+
+@attrs.frozen
+class Face:
+    """Where a face is. Points take precedence over a box.
+
+    Attributes
+    ----------
+    points
+        None; or the two eye centres, in either order; or five landmarks in dlib's order: the outer
+        and inner corner of the eye on the picture's right, the same of the eye on its left, and
+        the base of the nose.
+    box
+        The region to cut out, unrotated.
+    """
+
+    points: tuple[Point, ...] = ()
+    box: Box | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if len(self.points) not in (0, 2, 5) or not (self.points or self.box):
+            raise ValueError("a face needs a box, two eyes or five landmarks")
+        values = [*(self.box or ()), *(value for point in self.points for value in point)]
+        if not all(map(math.isfinite, values)):
+            raise ValueError("coordinates must be finite numbers")
+        if self.box and min(self.box[2:]) < 1:
+            width, height = self.box[2:]
+            raise ValueError(f"the box is {width:g} x {height:g}; each side must be at least 1")
+        if self.points and math.dist(self.points[0], self.points[len(self.points) // 2]) < 1:
+            raise ValueError("the eyes are less than a pixel apart; give pixels, not fractions")
+
+
+@attrs.frozen
+class Entry:
+    """One face of a set, before its picture is read.
+
+    Attributes
+    ----------
+    name
+        The picture's path from the set's folder, with forward slashes.
+    subject
+        Who it shows. Only a distractor may have none.
+    role
+        Its part in the ``fixed`` protocol, if the set defines one.
+    face
+        Its coordinates, if the set gives any.
+    cropped
+        True if the picture is a crop already, so that no detector should look at it.
+    usable
+        False if the picture is known to show no face.
+    """
+
+    name: str
+    subject: str
+    role: Role = ""
+    face: Face | None = None
+    cropped: bool = False
+    usable: bool = True
+
+
+class Layout(Protocol):
+    """A frozen attrs class that knows how one face set names its files."""
+
+    def entries(self, root: Path, pictures: Sequence[str]) -> Iterable[Entry]:
+        """Label the wanted ones of `pictures`, the names of all pictures below `root`.
+
+        Those left out are counted for the user. Raise `crossres.InputError` for a damaged set.
+        """
+
+
+class Aligner(Protocol):
+    """A frozen attrs class that finds faces.
+
+    It may also have ``prepare()``, which raises `crossres.Unavailable` if something is missing and
+    returns the model files that its answers depend on.
+    """
+
+    def detect(self, picture: Bytes) -> Sequence[Face]:
+        """Return every face in a uint8 (height, width, 1 or 3) picture."""
