@@ -1,7 +1,7 @@
 """Turning a list of entries into crops, holding one source picture at a time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, TypeAlias
 
 import attrs
@@ -32,26 +32,29 @@ _REMARKS: dict[Remark, str] = {
 
 @attrs.frozen(eq=False)
 class _Crop:
-    """One face, cut out. `face` is None where there is none."""
+    """How one face was cut out. `face` is None where there is none."""
 
     face: Face | None
     square: Square
-    pixels: Bytes
     small: Bytes | None
     source: str
     remark: Remark
+
+
+_Cut: TypeAlias = tuple[_Crop, Bytes]
 
 
 def assemble(
     entries: Sequence[Entry], read: Reader, spec: DataSpec, side: int
 ) -> tuple[Dataset, list[Entry]]:
     """Return the set, and its entries with the coordinates that were used."""
-    crops = _cut_all(entries, read, spec, side)
-    colour = any(crop.pixels.shape[2] == 3 for crop in crops)
-    channels = 3 if (colour if spec.colour is None else spec.colour) else 1
-    images = np.empty((len(crops), side, side, channels), np.uint8)
-    for row, crop in enumerate(crops):
-        images[row] = with_channels(crop.pixels, channels)
+    images = np.empty((len(entries), side, side, 3 if spec.colour else 1), np.uint8)
+    by_row = {}
+    for row, (crop, pixels) in _cut_all(entries, read, spec, side):
+        if spec.colour is None and pixels.shape[2] > images.shape[3]:
+            images = images.repeat(3, axis=3)
+        images[row], by_row[row] = with_channels(pixels, images.shape[3]), crop
+    crops = [by_row[row] for row in range(len(entries))]
     originals = _originals(crops)
     notes = [
         sentence
@@ -68,7 +71,7 @@ def assemble(
         usable=np.array([crop.face is not None for crop in crops]),
         originals=originals,
         small={
-            row: with_channels(crop.small, channels)
+            row: with_channels(crop.small, images.shape[3])
             for row, crop in enumerate(crops)
             if crop.small is not None
         },
@@ -80,30 +83,30 @@ def assemble(
     ]
 
 
-def _cut_all(entries: Sequence[Entry], read: Reader, spec: DataSpec, side: int) -> list[_Crop]:
+def _cut_all(
+    entries: Sequence[Entry], read: Reader, spec: DataSpec, side: int
+) -> Iterator[tuple[int, _Cut]]:
     """Read every picture before detecting in any, so that bad files are named at once."""
     detector = Detector(spec.make_aligner)
-    crops: dict[int, _Crop] = {}
-    problems = []
+    problems, waiting = [], []
     for row, entry in enumerate(entries):
         try:
             if crop := _cut_without_detector(entry, read(entry.name), spec.align, side):
-                crops[row] = crop
+                yield row, crop
             else:
                 detector.start(entry.name)
+                waiting.append((row, entry.name))
         except InputError as error:
             problems.append(str(error))
     refuse("pictures that cannot be used; repair or remove them", problems)
-    for row, entry in enumerate(entries):
-        if row not in crops:
-            picture = read(entry.name)
-            faces = detector.faces(picture, entry.name)
-            remark: Remark = "several" if faces[1:] else "" if faces else "faceless"
-            crops[row] = _cut(picture, faces[0] if faces else None, side, remark)
-    return [crops[row] for row in range(len(entries))]
+    for row, name in waiting:
+        picture = read(name)
+        faces = detector.faces(picture, name)
+        remark: Remark = "several" if faces[1:] else "" if faces else "faceless"
+        yield row, _cut(picture, faces[0] if faces else None, side, remark)
 
 
-def _cut_without_detector(entry: Entry, picture: Bytes, align: bool, side: int) -> _Crop | None:
+def _cut_without_detector(entry: Entry, picture: Bytes, align: bool, side: int) -> _Cut | None:
     height, width = picture.shape[:2]
     if is_flat(picture[None])[0]:
         return _cut(picture, None, side, "flat")
@@ -126,13 +129,13 @@ def _cut_without_detector(entry: Entry, picture: Bytes, align: bool, side: int) 
     return _cut(picture, central_face(picture), side, "tiny") if is_tiny(picture) else None
 
 
-def _cut(picture: Bytes, face: Face | None, side: int, remark: Remark) -> _Crop:
+def _cut(picture: Bytes, face: Face | None, side: int, remark: Remark) -> _Cut:
     square = square_of(face or central_face(picture))
     pixels = cut(picture, square, side)
     if face and is_flat(pixels[None])[0]:
         return _cut(picture, None, side, "flat")
     small = cut(picture, square, square.side) if square.side < side else None
-    return _Crop(face, square, pixels, small, picture_id(picture), remark)
+    return _Crop(face, square, small, picture_id(picture), remark), pixels
 
 
 def _originals(crops: Sequence[_Crop]) -> tuple[str, ...]:

@@ -12,8 +12,7 @@ from crossres.records import Face
 _PADDING = 0.25
 # dlib's mean five-point face (get_face_chip_details), as x + iy in the unit square.
 _MEAN_FACE = np.array(
-    [0.85957 + 0.21350j, 0.64606 + 0.22897j, 0.12058 + 0.21373j, 0.33409 + 0.22906j]
-    + [0.49011 + 0.62780j]
+    [0.8596 + 0.2135j, 0.6461 + 0.2290j, 0.1206 + 0.2137j, 0.3341 + 0.2291j, 0.4901 + 0.6278j]
 )
 _LANDMARKS = (_MEAN_FACE - (0.5 + 0.5j)) / (1 + 2 * _PADDING)
 _EYES = np.array([_LANDMARKS[2:4].mean(), _LANDMARKS[:2].mean()])

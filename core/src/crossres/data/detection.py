@@ -1,6 +1,5 @@
 """Finding the face in a picture that comes without coordinates."""
 
-import inspect
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 
 from crossres.data.crop import fits, square_of
 from crossres.errors import ContractError, CrossresError, Unavailable, explain
+from crossres.methods.fingerprint import Fingerprints
 from crossres.methods.structure import unstructure
 from crossres.numerics.pixels import Bytes, picture_id
 from crossres.records import Aligner, Face
@@ -69,7 +69,8 @@ class Detector:
         cls = type(self._aligner)
         try:
             files = list(getattr(self._aligner, "prepare", list)() or ())
-            contents = [file_digest(Path(file)) for file in [*files, inspect.getfile(cls)]]
+            contents = [file_digest(Path(file)) for file in files]
+            contents.append(Fingerprints().package(cls.__module__.partition(".")[0]))
         except Exception as error:
             raise Unavailable(explain(error)) from error
         return digest("faces", cls.__qualname__, unstructure(self._aligner), contents)

@@ -1,13 +1,17 @@
 """Listing a folder: pictures go to its layout, and everything else is counted."""
 
+import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
-from crossres.data.names import natural, note
+from crossres.data.layouts.folders import Folders
+from crossres.data.names import natural, note, refuse
 from crossres.data.pictures import is_picture
 from crossres.errors import ContractError, CrossresError, InputError, explain
 from crossres.records import Entry, Layout, Role
+from crossres.storage.outdir import LEDGER
 
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
@@ -17,6 +21,8 @@ def read_folder(root: Path, layout: Layout) -> tuple[list[Entry], list[str]]:
     pictures, litter = _scan(root)
     if not pictures:
         raise InputError(f"{root} holds no pictures")
+    garbled = [_printable(name) for name in pictures if _printable(name) != name]
+    refuse(f"names in {root} that are not UTF-8; rename them", garbled)
     try:
         entries = list(layout.entries(root, pictures))
     except CrossresError:
@@ -40,8 +46,15 @@ def read_folder(root: Path, layout: Layout) -> tuple[list[Entry], list[str]]:
             f"{layout!r} expects; `crossres plugins` lists the layouts"
         )
     chosen = {entry.name for entry in entries}
+    # Only the user knows whether a/b/1.png shows a or b, so the default says what it took.
+    nested = [
+        f"{entry.name} shows {entry.subject}"
+        for entry in entries
+        if layout == Folders() and entry.subject not in ("", *entry.name.split("/")[-2:-1])
+    ]
     return entries, [
-        *note("Ignored, as they are hidden, empty folders or not pictures", litter),
+        *note("Nested folders; set the layout's level if these subjects are wrong", nested),
+        *note("Ignored: hidden, empty, not pictures, or written by crossres", litter),
         *note("Pictures that the layout leaves out", [n for n in pictures if n not in chosen]),
     ]
 
@@ -50,6 +63,7 @@ def _scan(root: Path) -> tuple[list[str], list[str]]:
     """Return the names of the pictures below `root`, and of everything else."""
     pictures: list[str] = []
     litter: list[str] = []
+    written: set[str] = set()
     pending: list[tuple[str, tuple[Path, ...]]] = [("", (root.resolve(),))]
     while pending:
         prefix, above = pending.pop()
@@ -60,9 +74,12 @@ def _scan(root: Path) -> tuple[list[str], list[str]]:
             raise InputError(f"cannot list {root / prefix}: {error.strerror}") from error
         if not items:
             litter.append(prefix)
+        if prefix:  # Results that were put inside the set must not become a subject.
+            with suppress(OSError, ValueError, TypeError):
+                written |= {prefix + n for n in json.loads((root / prefix / LEDGER).read_bytes())}
         for item in items:
             name, path = prefix + item.name, Path(item.path)
-            if item.name.startswith(".") or item.name in _SYSTEM_FOLDERS:
+            if item.name.startswith(".") or item.name in _SYSTEM_FOLDERS or name in written:
                 litter.append(name)
             elif not item.is_dir():
                 (pictures if is_picture(path) else litter).append(name)
@@ -70,4 +87,9 @@ def _scan(root: Path) -> tuple[list[str], list[str]]:
                 litter.append(name)
             else:
                 pending.append((f"{name}/", (*above, real)))
+    litter = [_printable(name) for name in litter if name != "pairs.txt"]
     return sorted(pictures, key=natural), sorted(litter, key=natural)
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="replace").decode()

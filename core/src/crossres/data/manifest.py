@@ -58,7 +58,7 @@ def read_manifest(path: Path) -> tuple[list[Entry], list[str]]:
                         f"it has more cells than the header; quote any that holds {delimiter!r}"
                     )
                 row = dict.fromkeys(used, "") | dict(zip(columns, cells, strict=False))
-                entries.append(_entry({name: row[name] for name in used}))
+                entries.append(_entry({name: row[name] for name in used}, delimiter))
             except ValueError as error:
                 problems.append(f"line {skipped + reader.line_num}: {error}")
     except csv.Error as error:
@@ -134,7 +134,7 @@ def _check_columns(path: Path, columns: Sequence[str]) -> list[str]:
     return used
 
 
-def _entry(row: Mapping[str, str]) -> Entry:
+def _entry(row: Mapping[str, str], delimiter: str) -> Entry:
     role, usable = row.get("role", "").casefold(), row.get("usable", "").casefold()
     if role not in get_args(Role):
         raise ValueError(f"role is {row['role']!r}. {suggest(role, filter(None, get_args(Role)))}")
@@ -144,7 +144,7 @@ def _entry(row: Mapping[str, str]) -> Entry:
         raise ValueError("path is empty")
     if not row["subject"] and role != "distractor":
         raise ValueError(f"{row['path']!r} has no subject; only a distractor may have none")
-    box, corners, eyes, landmarks = (_numbers(row, group) for group in _GROUPS)
+    box, corners, eyes, landmarks = (_numbers(row, group, delimiter) for group in _GROUPS)
     if corners and not box:
         box = [*corners[:2], corners[2] - corners[0], corners[3] - corners[1]]
     values = landmarks or eyes
@@ -158,14 +158,17 @@ def _entry(row: Mapping[str, str]) -> Entry:
     )
 
 
-def _numbers(row: Mapping[str, str], group: Sequence[str]) -> list[float]:
+def _numbers(row: Mapping[str, str], group: Sequence[str], delimiter: str) -> list[float]:
     if not any(row.get(name) for name in group):
         return []
     numbers = []
     for name in group:
-        # A comma before three digits could as well separate thousands.
-        if re.fullmatch(r"[1-9],\d{3}", row[name]):
-            raise ValueError(f"{name} is {row[name]!r}, which is ambiguous; use a decimal point")
+        # Where semicolons separate cells, a point too may separate thousands.
+        if re.fullmatch(r"[1-9][,.]\d{3}" if delimiter == ";" else r"[1-9],\d{3}", row[name]):
+            raise ValueError(
+                f"{name} is {row[name]!r}, which could be thousands or a decimal; "
+                "write it without the separator, or with two decimals"
+            )
         try:
             numbers.append(float(row[name].replace(",", ".")))
         except ValueError:

@@ -51,8 +51,8 @@ class Folders:
         by_role = not self.level and tops <= _ROLES.keys()
         if not self.level and not by_role and len(tops & _SPLITS) > 1:
             raise InputError(
-                f"{root}: the folders {', '.join(sorted(tops & _SPLITS))} look like parts of a set, "
-                "not subjects. Have only train, gallery, probe and distractor folders there, or "
+                f"{root}: the folders {', '.join(sorted(tops & _SPLITS))} look like splits, not "
+                "subjects. Have only train, gallery, probe and distractor folders there, or "
                 f'pool them with layout = {{ name = "folders", level = {depth + 2} }}'
             )
         for name, folders in paths.items():

@@ -1,0 +1,49 @@
+"""What the layouts share: labels in file names, and lists of eye positions by file name."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from crossres.data.lists import read_text
+from crossres.data.names import without_suffix
+from crossres.errors import InputError
+from crossres.records import Face
+
+
+def stem_of(name: str) -> str:
+    """Return a path's last part, without its picture suffix."""
+    return without_suffix(re.split(r"[/\\]", name)[-1])
+
+
+def folders_of(name: str) -> list[str]:
+    """Return a path's folders in lower case."""
+    return name.casefold().split("/")[:-1]
+
+
+def matching(pictures: Iterable[str], pattern: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Yield the pictures whose stem fits `pattern` in any case, the first of each stem only.
+
+    Several sets ship one picture in two folders or formats.
+    """
+    seen = set()
+    for name in pictures:
+        stem = stem_of(name)
+        if stem.casefold() not in seen and (found := re.fullmatch(pattern, stem, re.IGNORECASE)):
+            seen.add(stem.casefold())
+            yield name, found
+
+
+def read_eyes(path: Path) -> dict[str, Face]:
+    """Read lines of a file name and the x y of both eyes, by lower-case stem."""
+    faces = {}
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if fields := line.split():
+            try:
+                x1, y1, x2, y2 = map(float, fields[1:5])
+                faces[stem_of(fields[0]).casefold()] = Face(((x1, y1), (x2, y2)))
+            except ValueError as error:
+                raise InputError(
+                    f"{path}, line {number}: expected a name and the x y of two eyes, "
+                    f"found {line.strip()[:80]!r}"
+                ) from error
+    return faces

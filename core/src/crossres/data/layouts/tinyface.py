@@ -1,0 +1,44 @@
+"""TinyFace (Cheng, Zhu & Gong 2018). Never run on the real files."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import attrs
+
+from crossres.data.layouts.stems import folders_of, stem_of
+from crossres.params import number
+from crossres.records import Entry, Role
+
+_ROLES: dict[str, Role] = {"gallery_match": "gallery", "probe": "probe"}
+
+
+@attrs.frozen
+class TinyFace:
+    """TinyFace: real small crops, with its own gallery, probes, distractors and training people.
+
+    Parameters
+    ----------
+    distractors
+        Keep only the first so many. By default all.
+    training
+        Whether to load ``Training_Set``.
+    """
+
+    distractors: int | None = number(None, at_least=0)
+    training: bool = True
+
+    def entries(self, root: Path, pictures: Sequence[str]) -> Iterator[Entry]:
+        """Label ``12_3`` as person 12, with the role that its folder gives."""
+        distractors = []
+        for name in pictures:
+            folders = folders_of(name) or [""]
+            label = re.match(r"(\d+)_", stem_of(name))
+            if folders[-1] == "gallery_distractor":
+                distractors.append(Entry(name, "", "distractor", cropped=True))
+            elif label and folders[-1] in _ROLES:
+                yield Entry(name, str(int(label[1])), _ROLES[folders[-1]], cropped=True)
+            elif label and self.training and "training_set" in folders:
+                # Kept apart by name, so that a number used in both parts joins nobody.
+                yield Entry(name, f"train-{int(label[1])}", "train", cropped=True)
+        yield from distractors[: self.distractors]
