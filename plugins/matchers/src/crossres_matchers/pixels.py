@@ -1,0 +1,34 @@
+"""The simplest matcher, and the rows of pixels that the subspace matchers start from."""
+
+import attrs
+import numpy as np
+
+from crossres import Array, Images, State, params
+from crossres.numerics.distance import unit_rows
+from crossres.numerics.pixels import flatten, is_flat, to_grey
+from crossres.numerics.resize import resize
+from crossres_matchers.embedding import EmbeddingMatcher
+
+
+@attrs.frozen
+class Pixels(EmbeddingMatcher):
+    """The correlation between grey pixels.
+
+    Attributes
+    ----------
+    side
+        Faces are resized to this many pixels a side.
+    """
+
+    side: int = params.number(48, at_least=2, at_most=256)
+
+    def embed(self, state: State, images: Images) -> Array:
+        return pixel_rows(images, self.side)
+
+
+def pixel_rows(images: Images, side: int) -> Array:
+    """Return (n, side * side) grey pixels with mean 0 and length 1; zeros for a flat picture."""
+    rows = flatten(resize(to_grey(images), (side, side)))
+    rows = rows - rows.mean(axis=1, keepdims=True)
+    rows[is_flat(images)] = 0  # What is left of it is rounding error, which scaling would enlarge.
+    return np.asarray(unit_rows(rows), dtype=np.float32)
