@@ -1,0 +1,32 @@
+"""Method parameters on the command line, as ``--set key=value``."""
+
+import tomllib
+from collections.abc import Iterable
+from typing import Annotated, Any, TypeAlias
+
+import typer
+
+from crossres.errors import ConfigError
+
+Settings: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A parameter of the method. May be repeated."),
+]
+
+
+def parse_settings(settings: Iterable[str] | None, option: str = "--set") -> dict[str, Any]:
+    """Return the parameters as a table. A value is read as TOML, or else is plain text."""
+    table: dict[str, Any] = {}
+    for setting in settings or ():
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if not key or not equals:
+            raise ConfigError(f"{option} is {setting!r}; it must have the form key=value")
+        if key == "name":
+            raise ConfigError(f"{option} cannot set name, which chooses the method")
+        if key in table:
+            raise ConfigError(f"{option} gives {key} twice; keep one")
+        try:
+            table[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            table[key] = text
+    return table

@@ -1,0 +1,223 @@
+"""The conformance checks. Each raises `ContractError`, or `Unsupported` if it cannot run."""
+
+import inspect
+import json
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import attrs
+import numpy as np
+
+from crossres.contract import Array, State
+from crossres.errors import ConfigError, ContractError, CrossresError, Unsupported, explain
+from crossres.kit import HIGH_SIZE, SIZE
+from crossres.kit.faces import sample_faces
+from crossres.kit.trial import Answer, Case, Spy, answers, fit, require_enrolment, require_same
+from crossres.methods.checked import Method, PairedMethod
+from crossres.methods.registry import METHOD_KINDS
+from crossres.methods.resolve import prepare, resolve
+from crossres.numerics.pixels import shape_of
+from crossres.storage.atomic import write_arrays
+
+LARGEST_SIZE = 256
+
+# The same arithmetic may differ by rounding, and other arithmetic by half a grey level.
+_EXACT = 1e-6
+_CLOSE = 2e-3
+
+
+class Outcome(NamedTuple):
+    """The result of one check on one kind of picture."""
+
+    check: str
+    pictures: str
+    status: Literal["passed", "failed", "skipped"]
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.status:<8}{self.check:<11}{self.pictures:<11}{self.detail}".rstrip()
+
+
+@attrs.define
+class Trial:
+    """A method's first run on a case, which each check then varies in one way."""
+
+    method: Method
+    table: Mapping[str, Any]
+    case: Case
+    state: State = attrs.field(factory=dict)
+    first: list[Answer] = attrs.field(factory=list)
+    touched: list[str] = attrs.field(factory=list)
+
+    def fresh(self, **changes: Any) -> Method:
+        """Build the method anew from its parameters, as another process would."""
+        table = json.loads(json.dumps(self.method.as_table()))
+        method: Method = resolve(table | changes, self.method.kind)
+        prepare(method)
+        return method
+
+
+def outputs(trial: Trial) -> None:
+    """Every step runs, and returns the right shape, finite and in range."""
+    watched = attrs.evolve(trial.method, instance=Spy(trial.method.instance, trial.touched))
+    trial.state = fit(watched, trial.case.train)
+    found = answers(watched, trial.state, trial.case)
+    require_enrolment(found)
+    trial.first = found
+
+
+def inputs(trial: Trial) -> None:
+    """No step writes to its pictures or its state."""
+    if trial.touched:
+        raise ContractError(f"{trial.touched[0]} writes to an argument; change a copy instead")
+
+
+def flat(trial: Trial) -> None:
+    """A black and a mid-grey probe, which have no contrast to divide by, give finite answers."""
+    levels = np.array([0, 128 / 255], dtype=np.float32).reshape(2, 1, 1, 1)
+    low, high = (levels * np.ones_like(side[:2]) for side in (trial.case.low, trial.case.high))
+    answers(trial.method, trial.state, trial.case._replace(low=low, high=high))
+
+
+def sizes(trial: Trial) -> None:
+    """A matcher compares small probes with a large gallery, or declines to."""
+    answers(trial.method, trial.state, trial.case._replace(high=trial.case.low))
+
+
+def repeatable(trial: Trial) -> None:
+    """The same pictures and seed give the same answers."""
+    found = answers(trial.method, fit(trial.method, trial.case.train), trial.case)
+    require_same(found, trial.first, _EXACT, "on a second run; draw only from the rng given to fit")
+
+
+def batch(trial: Trial) -> None:
+    """A picture's answer does not depend on which others come with it."""
+    probes, gallery = np.arange(len(trial.case.low)), np.arange(len(trial.case.gallery))
+    for rows in (slice(1), slice(1, None)):
+        _require_same_part(trial, probes[rows], gallery[rows], "in a smaller batch")
+
+
+def order(trial: Trial) -> None:
+    """A picture's answer does not depend on its place in the batch."""
+    probes, gallery = np.arange(len(trial.case.low)), np.arange(len(trial.case.gallery))
+    _require_same_part(trial, np.roll(probes, 1), np.roll(gallery, 1), "in another order")
+
+
+def saving(trial: Trial) -> None:
+    """The parameters as JSON and the state as ``.npz`` are all that the method needs."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_arrays(Path(folder, "state.npz"), trial.state)
+        with np.load(Path(folder, "state.npz"), allow_pickle=False) as file:
+            state = dict(file)
+    # Another fit displaces whatever the first one left in a module or on the class.
+    low, high, colour = trial.case.low, trial.case.high, trial.case.low.shape[3] == 3
+    others = sample_faces(2, 2, low=shape_of(low), high=shape_of(high), colour=colour, seed=2)
+    with suppress(Unsupported):
+        fit(trial.fresh(), others)
+    found = answers(trial.fresh(), state, trial.case)
+    require_same(found, trial.first, _EXACT, "after loading; keep all that fit learns in its state")
+
+
+def grid(trial: Trial) -> None:
+    """``fit_grid`` gives what ``fit`` gives, refusals included, in an order it cannot expect."""
+    searched = getattr(trial.method.instance, "default_grid", {})
+    points = [
+        {key: values[end] for key, values in searched.items() if key in keys}
+        for keys in (set(searched) - set(trial.table), *({key} for key in searched))
+        for end in (-1, 0)
+    ]
+    settings: list[Any] = [trial.fresh(**point) for point in [{}, *points, {}]]
+    states = list(PairedMethod.fit_grid(settings, trial.case.train, np.random.default_rng(0)))
+    for setting, shared in zip(settings, states, strict=True):
+        when = f"between fit and fit_grid for {setting.instance!r}"
+        try:
+            alone: State | Unsupported = fit(setting, trial.case.train)
+        except Unsupported as refusal:
+            alone = refusal
+        if isinstance(alone, Unsupported) != isinstance(shared, Unsupported):
+            raise ContractError(f"Unsupported is not the same {when}")
+        if not isinstance(alone, Unsupported) and not isinstance(shared, Unsupported):
+            found, wanted = (answers(setting, state, trial.case) for state in (shared, alone))
+            require_same(found, wanted, _CLOSE, when)
+
+
+def cases(size: int = SIZE, high_size: int = HIGH_SIZE) -> dict[str, Case]:
+    """Return the pictures that methods are checked on."""
+    if not 2 <= size <= high_size <= LARGEST_SIZE:
+        raise ConfigError(
+            f"size is {size} and high size is {high_size}; "
+            f"they must satisfy 2 <= size <= high size <= {LARGEST_SIZE}"
+        )
+    low, high = (size, size), (high_size, high_size)
+    return {
+        "grey": Case.drawn(low, high),
+        "colour": Case.drawn(low, high, colour=True),
+        "non-square": Case.drawn((size, size * 3 // 2), (high_size, high_size * 3 // 2)),
+    }
+
+
+def run_checks(
+    choice: str | Mapping[str, Any], size: int = SIZE, high_size: int = HIGH_SIZE
+) -> Iterator[Outcome]:
+    """Check the method that a name, or a table of ``name`` and parameters, chooses.
+
+    It may decline a kind of picture with `Unsupported`, but not both grey and colour.
+    """
+    pictures = cases(size, high_size)
+    method: Method = resolve(choice, *METHOD_KINDS)
+    prepare(method)
+    checks = [flat, repeatable, batch, order, saving]
+    if method.kind == "matcher":
+        checks.append(sizes)
+    elif hasattr(method.instance, "fit_grid"):
+        checks.append(grid)
+
+    declined = set()
+    for label, case in pictures.items():
+        trial = Trial(method, {} if isinstance(choice, str) else choice, case)
+        run = partial(_outcome, trial, label)
+        yield (first := run(outputs))
+        if first.status == "skipped":
+            declined.add(label)
+        if trial.first or trial.touched:
+            yield run(inputs)
+        if trial.first and label != "non-square":
+            yield from map(run, checks)
+    if declined >= {"grey", "colour"}:
+        yield Outcome(
+            "supported",
+            "any",
+            "failed",
+            f"it declined both grey and colour pictures of {size} and {high_size} pixels, "
+            "so nothing was checked; give a size and a high size that it supports",
+        )
+
+
+def _require_same_part(trial: Trial, probes: Array, gallery: Array, when: str) -> None:
+    found = answers(trial.method, trial.state, trial.case.part(probes, gallery))
+    require_same(found, [answer.part(probes, gallery) for answer in trial.first], _CLOSE, when)
+
+
+def _outcome(trial: Trial, pictures: str, check: Callable[[Trial], None]) -> Outcome:
+    try:
+        check(trial)
+    except Unsupported as refusal:
+        # The other checks repeat work that the method has already accepted.
+        if check in (outputs, flat, sizes):
+            return Outcome(check.__name__, pictures, "skipped", f"unsupported: {refusal}")
+        return Outcome(check.__name__, pictures, "failed", f"now unsupported: {refusal}")
+    except (Exception, SystemExit) as error:
+        return Outcome(check.__name__, pictures, "failed", explain(error) + _place(trial, error))
+    return Outcome(check.__name__, pictures, "passed")
+
+
+def _place(trial: Trial, error: BaseException) -> str:
+    """Name the last line of the method's own file that led to an unforeseen error."""
+    source = inspect.getfile(type(trial.method.instance))
+    lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == source]
+    return f" ({source}:{lines[-1]})" if lines and not isinstance(error, CrossresError) else ""
