@@ -12,7 +12,7 @@ from crossres.errors import ContractError, Unsupported
 from crossres.methods.registry import Kind
 from crossres.methods.structure import unstructure
 from crossres.numerics.distance import negative_distance
-from crossres.numerics.pixels import Images, Shape
+from crossres.numerics.pixels import Bytes, Images, Shape, to_images
 
 BATCH = 256
 """Pictures given to a method at a time, which bounds its memory."""
@@ -118,11 +118,11 @@ class CheckedSynthesizer(PairedMethod):
     kind = "synthesizer"
     required = ("synthesize",)
 
-    def synthesize(self, state: State, low: Images, shape: Shape) -> Images:
+    def synthesize(self, state: State, low: Images | Bytes, shape: Shape) -> Images:
         """Return (n, *shape, channels) pictures in 0..1."""
         high = np.empty((len(low), *shape, low.shape[3]), dtype=np.float32)
         for rows in batches(len(low)):
-            output = self.instance.synthesize(_locked(state), _copy(low[rows]), shape)
+            output = self.instance.synthesize(_locked(state), _pictures(low[rows]), shape)
             output = self._array("synthesize", output, high[rows].shape)
             if output.min() < -_RANGE_SLACK or output.max() > 1 + _RANGE_SLACK:
                 span = f"{output.min():.4g} to {output.max():.4g}"
@@ -138,11 +138,11 @@ class CheckedProjector(PairedMethod):
     kind = "projector"
     required = ("project_low", "project_high")
 
-    def project_low(self, state: State, low: Images) -> Array:
+    def project_low(self, state: State, low: Images | Bytes) -> Array:
         """Return (n, d) features of probes."""
         return self._project("project_low", state, low)
 
-    def project_high(self, state: State, high: Images) -> Array:
+    def project_high(self, state: State, high: Images | Bytes) -> Array:
         """Return (n, d) features of gallery pictures."""
         return self._project("project_high", state, high)
 
@@ -157,10 +157,10 @@ class CheckedProjector(PairedMethod):
             scores = negative_distance(probes, gallery)
         return self._array("compare", scores, (len(probes), len(gallery)))
 
-    def _project(self, step: str, state: State, images: Images) -> Array:
+    def _project(self, step: str, state: State, images: Images | Bytes) -> Array:
         parts: list[Array] = []
         for rows in batches(len(images)):
-            batch = _copy(images[rows])
+            batch = _pictures(images[rows])
             output = getattr(self.instance, step)(_locked(state), batch)
             parts.append(self._array(step, output, (len(batch), _width(parts))))
         return np.concatenate(parts)
@@ -173,11 +173,13 @@ class CheckedMatcher(Method):
     kind = "matcher"
     required = ("enrol", "compare")
 
-    def fit(self, high: Images, subjects: NDArray[np.int64], rng: np.random.Generator) -> State:
+    def fit(
+        self, high: Images | Bytes, subjects: NDArray[np.int64], rng: np.random.Generator
+    ) -> State:
         """Return the learned state."""
-        return self._fit(_copy(high), _copy(subjects), rng)
+        return self._fit(_pictures(high), _copy(subjects), rng)
 
-    def enrol(self, state: State, images: Images) -> Templates:
+    def enrol(self, state: State, images: Images | Bytes) -> Templates:
         """Return templates, and which of them can be compared."""
         parts = [self._enrol(state, images[rows]) for rows in batches(len(images))]
         if len({part.values.shape[1:] for part in parts}) > 1:
@@ -189,17 +191,17 @@ class CheckedMatcher(Method):
         scores = self.instance.compare(_locked(state), _view(probes), _view(gallery))
         return self._array("compare", scores, (len(probes), len(gallery)))
 
-    def embed(self, state: State, images: Images) -> Array:
+    def embed(self, state: State, images: Images | Bytes) -> Array:
         """Return (n, d) embeddings."""
         parts: list[Array] = []
         for rows in batches(len(images)):
-            batch = _copy(images[rows])
+            batch = _pictures(images[rows])
             output = self.instance.embed(_locked(state), batch)
             parts.append(self._array("embed", output, (len(batch), _width(parts))))
         return np.concatenate(parts)
 
-    def _enrol(self, state: State, images: Images) -> Templates:
-        output = self.instance.enrol(_locked(state), _copy(images))
+    def _enrol(self, state: State, images: Images | Bytes) -> Templates:
+        output = self.instance.enrol(_locked(state), _pictures(images))
         if not isinstance(output, tuple) or len(output) != 2:
             raise self._blame("enrol", f"a {type(output).__name__}, not Templates(values, ok)")
         values, ok = np.asarray(output[0]), np.asarray(output[1])
@@ -228,6 +230,15 @@ def _view(array: Array) -> Array:
 def _copy(array: Array) -> Array:
     """Copy, because a view's ``base`` would show a plugin the pictures beside its own."""
     return _view(array.copy())
+
+
+def _pictures(pictures: Images | Bytes) -> Images:
+    """Return a private copy. 8-bit pictures are converted here, a batch at a time."""
+    return (
+        _view(to_images(np.asarray(pictures, np.uint8)))
+        if pictures.dtype == np.uint8
+        else _copy(pictures)
+    )
 
 
 def _locked(state: State) -> State:

@@ -1,7 +1,7 @@
 """Discovery of plugins through entry points, each in isolation."""
 
 import pkgutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Literal, TypeAlias, get_args
 
@@ -15,6 +15,13 @@ from crossres.hookspecs import Hooks
 Kind: TypeAlias = Literal["synthesizer", "projector", "matcher", "layout", "aligner"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 METHOD_KINDS: tuple[Kind, ...] = ("synthesizer", "projector", "matcher")
+
+MODES = {
+    "hr": "The undegraded probe: the ceiling.",
+    "original": "The small probe goes to the matcher as it is.",
+    "bicubic-matched": "Bicubic, with the gallery degraded and enlarged like the probe.",
+}
+"""Rows that are listed among the synthesizers, but are ways of running the harness."""
 
 
 @attrs.frozen
@@ -53,21 +60,28 @@ class Registry:
     offers: tuple[Offer, ...]
     broken: Mapping[str, str]
 
+    def named(self, name: str) -> list[Offer]:
+        """Return every offer called `name` or ``plugin:name``."""
+        return [offer for offer in self.offers if name in (offer.name, offer.full_name)]
+
     def find(self, name: str, *kinds: Kind) -> Offer:
-        """Return the one offer called `name` or ``plugin:name`` among `kinds`."""
-        named = [offer for offer in self.offers if name in (offer.name, offer.full_name)]
-        found = [offer for offer in named if offer.kind in kinds]
+        """Return the one offer called `name` among `kinds`."""
+        found = [offer for offer in self.named(name) if offer.kind in kinds]
         if len(found) == 1:
             return found[0]
         if found:
             choices = " or ".join(repr(offer.full_name) for offer in found)
             raise ConfigError(f"several plugins offer {name!r}; write {choices}")
-        wanted = " or ".join(kinds)
-        if named:
-            raise ConfigError(f"{name!r} is a {named[0].kind}, not a {wanted}")
+        if others := self.named(name):
+            raise ConfigError(f"{name!r} is a {others[0].kind}, not a {' or '.join(kinds)}")
+        raise ConfigError(self.missing(name, kinds))
+
+    def missing(self, name: str, kinds: Sequence[Kind], also: Iterable[str] = ()) -> str:
+        """Say that `name` is unknown, with the nearest name and any broken plugin."""
         known = [o.full_name if ":" in name else o.name for o in self.offers if o.kind in kinds]
         broken = "".join(f" Plugin {key!r} is broken: {why}." for key, why in self.broken.items())
-        raise ConfigError(f"there is no {wanted} {name!r}. {suggest(name, known)}{broken}")
+        what = " or ".join(kinds) if len(kinds) < 3 else "method"
+        return f"there is no {what} {name!r}. {suggest(name, [*known, *also])}{broken}"
 
 
 @cache

@@ -6,13 +6,23 @@ from typing import Any
 
 from crossres.errors import ConfigError, CrossresError, Unavailable, explain
 from crossres.methods.checked import CheckedMatcher, CheckedProjector, CheckedSynthesizer, Method
-from crossres.methods.registry import Kind, discover
+from crossres.methods.registry import Kind, Offer, discover
 from crossres.methods.structure import parameters_of, structure
 from crossres.params import MATCHER_DEFAULT
 
 _WRAPPERS: dict[Kind, type[Method]] = {
     cls.kind: cls for cls in (CheckedSynthesizer, CheckedProjector, CheckedMatcher)
 }
+
+
+def choose(name: object, *kinds: Kind, where: str = "") -> Offer:
+    """Return the offer that a table's ``name`` chooses."""
+    if not isinstance(name, str):
+        raise ConfigError(f'{where or kinds[0]} needs the key name, as in name = "..."')
+    try:
+        return discover().find(name, *kinds)
+    except ConfigError as error:
+        raise ConfigError(f"{where}: {error}" if where else str(error)) from error
 
 
 def resolve(
@@ -24,15 +34,9 @@ def resolve(
     layout or an aligner. `where` and `base` are as in `structure`.
     """
     table = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
-    name = table.pop("name", None)
-    if not isinstance(name, str):
-        raise ConfigError(f"{where or kinds[0]} needs a name in quotes")
-    try:
-        offer = discover().find(name, *kinds)
-        cls = offer.load()
-    except ConfigError as error:
-        raise ConfigError(f"{where}: {error}" if where else str(error)) from error
-    where = where or name
+    offer = choose(table.pop("name", None), *kinds, where=where)
+    cls = offer.load()
+    where = where or offer.name
     matchers = {
         key: _embedder(table.get(key, field.metadata[MATCHER_DEFAULT]), f"{where}.{key}", base)
         for key, field in parameters_of(cls).items()
@@ -44,7 +48,7 @@ def resolve(
     wrapper = _WRAPPERS[offer.kind]
     for step in wrapper.required:
         if not callable(getattr(instance, step, None)):
-            raise ConfigError(f"plugin {offer.plugin!r}: {offer.kind} {name!r} has no {step}()")
+            raise ConfigError(f"{offer.kind} {offer.full_name!r} has no {step}()")
     return wrapper(offer.plugin, offer.name, instance)
 
 

@@ -90,8 +90,7 @@ def typed_path(text: str, base: Path) -> Path:
 
 
 def _convert(value: Any, kind: Any, where: str, base: Path) -> Any:
-    options = get_args(kind) if get_origin(kind) in (types.UnionType, typing.Union) else (kind,)
-    for option in options:
+    for option in _options(kind):
         if isinstance(option, type) and attrs.has(option):
             if isinstance(value, option):
                 return value
@@ -102,11 +101,17 @@ def _convert(value: Any, kind: Any, where: str, base: Path) -> Any:
             return _converter(base).structure(value, option)
         except Exception:  # cattrs raises a bare Exception for a wrong Literal.
             continue
-    wanted = " or ".join(_describe(option) for option in options if option is not type(None))
-    raise ConfigError(f"{where} is {value!r}; it must be {wanted}")
+    raise ConfigError(f"{where} is {value!r}; it must be {describe(kind)}")
 
 
-def _describe(kind: Any) -> str:
+def _options(kind: Any) -> tuple[Any, ...]:
+    return get_args(kind) if get_origin(kind) in (types.UnionType, typing.Union) else (kind,)
+
+
+def describe(kind: Any) -> str:
+    """Say what a parameter of some type may be."""
+    if len(options := _options(kind)) > 1:
+        return " or ".join(describe(option) for option in options if option is not type(None))
     if kind in _SCALARS:
         return _SCALARS[kind][1]
     if get_origin(kind) is Literal:
@@ -114,7 +119,9 @@ def _describe(kind: Any) -> str:
     if get_origin(kind) in (tuple, list):
         items = get_args(kind)
         count = f" of {len(items)} items" if len(items) > 1 and ... not in items else ""
-        return f"a list{count}, each item {_describe(items[0])}"
+        return f"a list{count}, each item {describe(items[0])}"
+    if kind is None:
+        return "anything"
     if kind is Path:
         return "a path in quotes"
     return "a table" if attrs.has(kind) or get_origin(kind) in (dict, Mapping) else str(kind)

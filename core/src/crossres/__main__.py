@@ -1,0 +1,5 @@
+"""``python -m crossres``."""
+
+from crossres.cli import main
+
+main()

@@ -1,0 +1,38 @@
+"""The command line: a thin layer over the Python API. Commands import their work when called."""
+
+import sys
+
+import typer
+
+from crossres.cli import benchmark, cache, data, kit, plugins
+from crossres.errors import CrossresError
+
+app = typer.Typer(
+    help="Compare methods that recognise low-resolution faces. "
+    "A synthesized face is a guess, never evidence.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    benchmark.demo,
+    benchmark.run,
+    benchmark.report,
+    data.data,
+    benchmark.export_probes,
+    plugins.plugins,
+    kit.check,
+    kit.new_plugin,
+    cache.cache,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    """Run a command. Exit with 1 if a cell or an input failed, and 2 for wrong usage."""
+    try:
+        app(prog_name="crossres")
+    except (CrossresError, OSError) as error:
+        typer.echo(f"error: {error}", err=True)
+        sys.exit(error.exit_status if isinstance(error, CrossresError) else 1)

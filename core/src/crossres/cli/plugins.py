@@ -1,0 +1,78 @@
+"""The command that lists what is installed."""
+
+import inspect
+import json
+import textwrap
+from collections import defaultdict
+from typing import Annotated
+
+import attrs
+import typer
+
+from crossres.errors import ConfigError
+from crossres.methods.registry import KINDS, MODES, Offer, discover
+from crossres.methods.structure import describe, parameters_of, unstructure
+from crossres.params import MATCHER_DEFAULT
+
+
+def plugins(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None) -> None:
+    """List what is installed, or show one method's parameters and defaults."""
+    registry = discover()
+    if name is None:
+        _list()
+    elif name in MODES:
+        typer.echo(f"{name}: a mode of the harness, listed among the synthesizers\n\n{MODES[name]}")
+    elif offers := registry.named(name):
+        for offer in offers:
+            _show(offer)
+    else:
+        raise ConfigError(registry.missing(name, KINDS, MODES))
+
+
+def _list() -> None:
+    """List names alone, which imports no method."""
+    registry = discover()
+    for kind in KINDS:
+        names: dict[str, list[str]] = defaultdict(list)
+        for offer in registry.offers:
+            if offer.kind == kind:
+                names[offer.plugin].append(offer.name)
+        if kind == "synthesizer":
+            names["(harness)"] = list(MODES)
+        typer.secho(f"{kind.capitalize()}s", bold=True)
+        for plugin, offered in names.items():
+            start = f"  {plugin:<11} "
+            typer.echo(
+                textwrap.fill(
+                    ", ".join(offered),
+                    80,
+                    break_on_hyphens=False,
+                    initial_indent=start,
+                    subsequent_indent=" " * len(start),
+                )
+            )
+    if registry.broken:
+        typer.secho("Broken plugins", bold=True)
+    for plugin, reason in registry.broken.items():
+        typer.echo(f"  {plugin:<11} {reason}")
+    typer.echo("\nFor a method's description and parameters: crossres plugins NAME")
+
+
+def _show(offer: Offer) -> None:
+    cls = offer.load()
+    typer.secho(f"{offer.name}: {offer.kind} of plugin {offer.plugin!r}", bold=True)
+    typer.echo(f"\n{inspect.getdoc(cls) or ''}\n")
+    fields = parameters_of(cls)
+    typer.secho("Parameters and defaults" if fields else "It has no parameters.", bold=bool(fields))
+    for key, field in fields.items():
+        default = field.metadata.get(MATCHER_DEFAULT, field.default)
+        if isinstance(default, attrs.Factory) and not default.takes_self:  # type: ignore[arg-type]
+            default = default.factory()
+        if default is attrs.NOTHING or default is None:
+            text = f"{key} ({'unset' if default is None else 'required'})"
+        else:
+            text = f"{key} = {json.dumps(unstructure(default), default=str)}"
+        kind = "a matcher" if MATCHER_DEFAULT in field.metadata else describe(field.type)
+        typer.echo(f"  {text:<30} # {kind}")
+    for key, values in getattr(cls, "default_grid", {}).items():
+        typer.echo(f"  Unless set, {key} is searched over {json.dumps(list(values))}")

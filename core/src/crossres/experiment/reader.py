@@ -1,0 +1,93 @@
+"""Reading and checking an experiment, before any work starts."""
+
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from crossres.errors import ConfigError
+from crossres.experiment.entries import read_entries
+from crossres.experiment.schema import Experiment
+from crossres.methods.registry import METHOD_KINDS
+from crossres.methods.structure import structure
+
+MAX_BYTES = 1_000_000
+
+_BACKSLASH = "Inside double quotes a backslash starts an escape: use / or single quotes in paths."
+_SLIPS = (
+    (r'"[^"]*\\', _BACKSLASH),
+    ("[\u201c\u201d\u2018\u2019]", "Use straight quotes, not curly ones."),
+    (r"=\s*-?\d+,\d", "Write decimals with a point, and lists in [brackets]."),
+    (r"\[[^\]]*;", "Separate the items of a list with commas."),
+    (r"=\s*(True|False|TRUE|FALSE)\b", "Write true and false in lower case."),
+    (r"=\s*(?!true|false)[A-Za-z]", "Put text in quotes."),
+    (r"^\s*[^=\[#\s][^=]*$", "A line that is not 'key = value' or a [table] must start with #."),
+)
+
+
+def read_experiment(path: Path) -> Experiment:
+    """Read a TOML experiment. Its relative paths start from its own folder."""
+    try:
+        return parse_experiment(_read_table(path), path.absolute().parent)
+    except ConfigError as error:
+        raise type(error)(f"{path}: {error}") from error
+
+
+def parse_experiment(table: Mapping[str, Any], base: Path = Path()) -> Experiment:
+    """Build an experiment from the tables of its file."""
+    _refuse_control_characters(table, "")
+    controls = table.get("controls") is not False
+    entries = {
+        f"{kind}s": read_entries(table.get(f"{kind}s", []), kind, base, controls)
+        for kind in METHOD_KINDS
+    }
+    experiment = structure(Experiment, table, "", base, entries)
+    if not experiment.methods:
+        raise ConfigError("there is nothing to run: add [[synthesizers]] or [[projectors]]")
+    for group in (experiment.methods, experiment.matchers):
+        for label, count in Counter(entry.label for entry in group).items():
+            if count > 1:
+                raise ConfigError(f"{count} rows are labelled {label!r}; give each its own label")
+    searched = [e for e in experiment.synthesizers if e.grid]
+    for matcher in (entry for entry in experiment.matchers if entry.grid):
+        if other := next((e for e in searched if e.options.select != matcher.options.select), None):
+            raise ConfigError(
+                f"{other.label!r} and {matcher.label!r} are searched together, "
+                "so they need the same select"
+            )
+    for spec in (experiment.data, experiment.training):
+        if spec:
+            spec.check()
+    return experiment
+
+
+def _read_table(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ConfigError(f"an experiment file may hold at most {MAX_BYTES:,} bytes")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise ConfigError(str(error.strerror)) from error
+    except UnicodeDecodeError as error:
+        raise ConfigError("this is not UTF-8 text; save it with the encoding UTF-8") from error
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1 if place else -1].strip()
+        hint = next((hint for pattern, hint in _SLIPS if re.search(pattern, line)), "")
+        raise ConfigError(f"not valid TOML: {error}: {line[:120]!r}. {hint}".strip()) from error
+
+
+def _refuse_control_characters(value: object, where: str) -> None:
+    """Catch "D:\\faces\\test", which is valid TOML with a form feed and a tab in it."""
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            _refuse_control_characters(item, f"{where}.{key}" if where else str(key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            _refuse_control_characters(item, f"{where}[{index}]")
+    elif isinstance(value, str) and re.search(r"[\x00-\x1f]", value):
+        raise ConfigError(f"{where} is {value!r}, which holds a control character. {_BACKSLASH}")

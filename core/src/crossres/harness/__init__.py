@@ -1,0 +1,1 @@
+"""Running an experiment as cached units of work."""

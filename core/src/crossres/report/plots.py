@@ -1,0 +1,227 @@
+"""Curves: accuracy by size, CMC, DET, and what a parameter search saw."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator, NullLocator
+
+from crossres.contract import Array
+from crossres.metrics import verification
+from crossres.metrics.identification import cmc
+from crossres.report.analysis import Analysis, Series
+from crossres.report.tables import TITLES
+from crossres.results import figures
+from crossres.results.model import Cell, Search
+
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # A label with dollar signs is text.
+    "text.usetex": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.alpha": 0.25,
+    "svg.hashsalt": "crossres",
+    "pdf.fonttype": 42,
+}
+_CONTROLS = {
+    "hr": ("#000000", ":"),
+    "bicubic": ("#8c8c8c", "--"),
+    "bicubic-matched": ("#404040", "--"),
+    "lowres-nn": ("#8c8c8c", "-."),
+}
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b")
+_MARKERS = "os^Dv"
+
+Curve = Callable[[Cell], tuple[Array, Array]]
+
+
+class _Panels:
+    """Rows of axes with one legend. Margins are fixed, as a layout pass would double the time."""
+
+    def __init__(self, count: int, columns: int, names: int, width: float = 3.0) -> None:
+        columns = min(count, columns)
+        rows = math.ceil(count / columns)
+        wide = max(width * columns + 0.3, 5.2)
+        self._legend_columns = max(1, int(wide / 1.7))
+        foot = 0.6 + 0.22 * math.ceil(names / self._legend_columns)
+        tall = 2.9 * rows - 0.3 + foot
+        self.figure = Figure(figsize=(wide, tall))
+        margins = {"left": 0.65 / wide, "right": 1 - 0.2 / wide, "top": 1 - 0.35 / tall}
+        grid = self.figure.add_gridspec(
+            rows, columns, bottom=foot / tall, wspace=0.28, hspace=0.42, **margins
+        )
+        self.axes = [self.figure.add_subplot(grid[index]) for index in range(count)]
+        self._handles: dict[str, Line2D] = {}
+
+    def plot(self, axes: Axes, name: str, x: Any, y: Any, **style: Any) -> None:
+        (self._handles[name],) = axes.plot(x, y, linewidth=1.4, markersize=4, **style)
+
+    def finish(self) -> Figure:
+        if self._handles:
+            handles, columns = list(self._handles.values()), self._legend_columns
+            legend = self.figure.legend(
+                handles, ["-"] * len(handles), loc="lower center", ncols=columns, frameon=False
+            )
+            # Set afterwards, because a legend drops labels that start with an underscore.
+            for text, name in zip(legend.get_texts(), self._handles, strict=True):
+                text.set_text(name)
+        return self.figure
+
+
+def accuracy(analysis: Analysis) -> Figure:
+    """Plot the headline metric against probe size, one panel a matcher."""
+    panels = _Panels(len(analysis.matchers), 3, len(analysis.results.methods), width=4.0)
+    for axes, matcher in zip(panels.axes, analysis.matchers, strict=True):
+        lines: dict[str, list[Series]] = {}
+        for size in analysis.sizes:
+            for series in analysis.complete(matcher, size, analysis.headline):
+                lines.setdefault(series.name, []).append(series)
+        for name, line in lines.items():
+            sizes, style = [series.cells[0].size for series in line], _style(analysis, line[0])
+            means = np.array([100 * series.mean for series in line])
+            spread = np.array([100 * (series.deviation or 0) for series in line])
+            panels.plot(axes, name, sizes, means, **{"marker": ".", **style})
+            axes.vlines(sizes, means - spread, means + spread, style["color"], linewidth=0.8)
+        axes.set(xticks=analysis.sizes, ylim=(0, 102), xlabel="probe side (px)")
+        axes.set(title=f"matcher {matcher}" if matcher else "", ylabel=TITLES[analysis.headline])
+    return panels.finish()
+
+
+def cmc_curves(analysis: Analysis, matcher: str) -> Figure | None:
+    """Plot the share of probes found against rank, one panel a size."""
+
+    def curve(cell: Cell) -> tuple[Array, Array]:
+        split = analysis.results.split_of(cell)
+        people = min(len(s.references) for s in analysis.results.splits if not s.audit)
+        ranks = np.unique(np.geomspace(1, people, 60).round().astype(int))
+        found = cmc(analysis.arrays(cell)["ranks"][np.array(split.mates) >= 0], people)
+        return ranks, found[ranks - 1]
+
+    return _curves(analysis, matcher, "rank1", curve, "rank", "found (%)")
+
+
+def det_curves(analysis: Analysis, matcher: str) -> Figure | None:
+    """Plot FNMR against FMR, as far as the number of impostors supports."""
+
+    def curve(cell: Cell) -> tuple[Array, Array]:
+        return 100 * analysis.arrays(cell)["fmr"], analysis.arrays(cell)["fnmr"]
+
+    return _curves(analysis, matcher, "eer", curve, "FMR (%)", "FNMR (%)")
+
+
+def search_det_curves(analysis: Analysis, matcher: str) -> Figure | None:
+    """Plot FNIR against FPIR, as far as the number of strangers supports."""
+
+    def curve(cell: Cell) -> tuple[Array, Array]:
+        outcome, rates = analysis.arrays(cell), verification.DET_RATES
+        mated = np.array(analysis.results.split_of(cell).mates) >= 0
+        genuine = figures.first_place_scores(outcome)[mated]
+        return 100 * rates, verification.miss_rates(genuine, outcome["top"][~mated], rates)
+
+    return _curves(analysis, matcher, "fnir_at_fpir_0.1", curve, "FPIR (%)", "FNIR (%)")
+
+
+def by_dimension(searches: Sequence[Search]) -> Figure | None:
+    """Plot the objective against `dimensions`, at the best of the other parameters."""
+    searches = [search for search in searches if "dimensions" in search.grid]
+    sizes = sorted({search.size for search in searches})
+    names = list(dict.fromkeys(map(_search_name, searches)))
+    if not searches:
+        return None
+    panels = _Panels(len(sizes), 3, 2 * len(names), width=4.0)
+    for search in searches:
+        axes, name = panels.axes[sizes.index(search.size)], _search_name(search)
+        dimensions = np.array(search.grid["dimensions"], dtype=float)
+        order = np.argsort(dimensions)
+        values = _best_over_rest(search, ["dimensions"])[order]
+        panels.plot(axes, name, dimensions[order], values, **_method_style(names.index(name)))
+        axes.set(title=f"{search.size} px", xlabel="dimensions", ylabel="accuracy (%)")
+    return panels.finish()
+
+
+def heat_maps(searches: Sequence[Search]) -> Figure | None:
+    """Plot each search over two parameters besides `dimensions`, at the best dimension."""
+    searches = [search for search in searches if len(_map_keys(search)) == 2]
+    if not searches:
+        return None
+    panels = _Panels(len(searches), 3, 1, width=4.6)
+    for axes, search in zip(panels.axes, searches, strict=True):
+        keys = _map_keys(search)
+        mesh = axes.pcolormesh(_best_over_rest(search, keys), cmap=matplotlib.colormaps["viridis"])
+        for axis, key in zip((axes.yaxis, axes.xaxis), keys, strict=True):
+            labels = [_tick(value) for value in search.grid[key]]
+            axis.set_ticks(np.arange(len(labels)) + 0.5, labels, fontsize=7)
+            axis.set_label_text(key)
+        axes.grid(False)
+        axes.set_title(f"{_search_name(search)}, {search.size} px")
+        panels.figure.colorbar(mesh, ax=axes, label="accuracy (%)")
+    return panels.finish()
+
+
+def _curves(
+    analysis: Analysis, matcher: str, metric: str, curve: Curve, across: str, up: str
+) -> Figure | None:
+    columns = {size: analysis.complete(matcher, size, metric) for size in analysis.sizes}
+    columns = {size: column for size, column in columns.items() if column}
+    if not columns:
+        return None
+    panels = _Panels(len(columns), 3, max(map(len, columns.values())))
+    for axes, (size, column) in zip(panels.axes, columns.items(), strict=True):
+        for series in column:
+            points = [curve(cell) for cell in series.cells]
+            x, mean = points[0][0], 100 * np.mean([y for _, y in points], axis=0)
+            known, style = np.isfinite(mean), _style(analysis, series)
+            panels.plot(axes, series.name, x[known], mean[known], **style, markevery=0.25)
+        axes.set(xscale="log", ylim=(0, 102), title=f"{size} px", xlabel=across, ylabel=up)
+        left, right = axes.get_xlim()
+        ticks = [10.0**power for power in range(-4, 7) if left <= 10.0**power <= right]
+        if right < 100 * left:
+            ticks = sorted(k * t for t in (0.1, 1, 10) for k in (1, 2, 5) if left <= k * t <= right)
+        axes.xaxis.set_major_locator(FixedLocator(ticks))
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.xaxis.set_major_formatter("{x:g}")
+    return panels.finish()
+
+
+def _style(analysis: Analysis, series: Series) -> dict[str, Any]:
+    if series.method.control:
+        colour, dashes = _CONTROLS[series.method.label]
+        return {"color": colour, "linestyle": dashes}
+    return _method_style(
+        [m for m in analysis.results.methods if not m.control].index(series.method)
+    )
+
+
+def _method_style(index: int) -> dict[str, Any]:
+    return {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
+
+
+def _search_name(search: Search) -> str:
+    name = f"{search.method} with {search.matcher}" if search.matcher else search.method
+    return f"{name} ({search.selection})"
+
+
+def _map_keys(search: Search) -> list[str]:
+    return [key for key, values in search.grid.items() if key != "dimensions" and len(values) > 1]
+
+
+def _best_over_rest(search: Search, keys: Sequence[str]) -> Array:
+    shape = [len(values) for values in search.grid.values()]
+    values = 100 * np.array(search.values, dtype=float).reshape(shape)
+    others = tuple(axis for axis, key in enumerate(search.grid) if key not in keys)
+    return np.asarray(np.fmax.reduce(values, axis=others))
+
+
+def _tick(value: object) -> str:
+    if not isinstance(value, float) or value <= 0:
+        return str(value)
+    if (power := math.log2(value)).is_integer():
+        return "2" + str(int(power)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return f"{value:g}"
