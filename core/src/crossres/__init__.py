@@ -31,8 +31,10 @@ from crossres.numerics.pixels import Images, Shape
 
 if TYPE_CHECKING:
     from crossres.api import run
+    from crossres.data.pictures import read_picture
     from crossres.experiment.schema import Experiment
     from crossres.results.model import Results
+    from crossres.results.store import load_results
     from crossres.saved import Model, fit, fit_gallery, load
 
 __all__ = [
@@ -61,7 +63,9 @@ __all__ = [
     "fit_gallery",
     "hookimpl",
     "load",
+    "load_results",
     "params",
+    "read_picture",
     "run",
 ]
 
@@ -73,6 +77,8 @@ _LAZY = {
     "fit": "crossres.saved",
     "fit_gallery": "crossres.saved",
     "load": "crossres.saved",
+    "load_results": "crossres.results.store",
+    "read_picture": "crossres.data.pictures",
     "run": "crossres.api",
 }
 

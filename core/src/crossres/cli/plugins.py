@@ -4,7 +4,7 @@ import inspect
 import json
 import textwrap
 from collections import defaultdict
-from typing import Annotated
+from typing import Annotated, Any
 
 import attrs
 import typer
@@ -65,8 +65,8 @@ def _show(offer: Offer) -> None:
     fields = parameters_of(cls)
     typer.secho("Parameters and defaults" if fields else "It has no parameters.", bold=bool(fields))
     for key, field in fields.items():
-        default = field.metadata.get(MATCHER_DEFAULT, field.default)
-        if isinstance(default, attrs.Factory) and not default.takes_self:  # type: ignore[arg-type]
+        default: Any = field.metadata.get(MATCHER_DEFAULT, field.default)
+        if hasattr(default, "factory") and not default.takes_self:
             default = default.factory()
         if default is attrs.NOTHING or default is None:
             text = f"{key} ({'unset' if default is None else 'required'})"

@@ -122,4 +122,5 @@ def _enlarged(pipeline: Pipeline, rows: Rows, size: int) -> Bytes:
 
 def _gallery_faces(pipeline: Pipeline, gallery: Rows, people: Rows) -> Bytes:
     owners = pipeline.population.people[gallery]
-    return pipeline.population.images[gallery[(owners == people[:, None]).argmax(axis=1)]]
+    rows: Rows = gallery[(owners == people[:, None]).argmax(axis=1)]
+    return pipeline.population.images[rows]

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossres.data.dataset import Dataset, Pairs
+from crossres.data.pictures import with_channels
 from crossres.errors import ConfigError
 from crossres.experiment.schema import ProtocolSpec
-from crossres.numerics.pixels import Bytes, to_bytes, to_grey, to_images
+from crossres.numerics.pixels import Bytes
 
 Rows: TypeAlias = NDArray[np.int64]
 
@@ -74,7 +75,7 @@ def assemble(test: Dataset, training: Dataset | None, protocol: ProtocolSpec) ->
         if left_out := len(training.images) - len(extra):
             notes.append(f"Training set: left out {left_out} pictures of people in the test set.")
         parts.append((training, extra, ["train"] * len(extra)))
-        images = np.concatenate([images, _with_channels(training.images[extra], images.shape[3])])
+        images = np.concatenate([images, with_channels(training.images[extra], images.shape[3])])
     records = [
         (part, data, row, role)
         for part, (data, chosen, roles) in enumerate(parts)
@@ -129,12 +130,6 @@ def _real_probes(data: Dataset, rows: Rows, protocol: ProtocolSpec) -> dict[int,
     faces = {place: data.small.get(int(rows[place]), data.images[rows[place]]) for place in probes}
     small = any(len(face) <= _REAL_BELOW * data.images.shape[1] for face in faces.values())
     return faces if protocol.probes == "real" or (small and not protocol.probes) else {}
-
-
-def _with_channels(images: Bytes, channels: int) -> Bytes:
-    if images.shape[3] == channels:
-        return images
-    return images.repeat(3, axis=3) if channels == 3 else to_bytes(to_grey(to_images(images)))
 
 
 def _numbered(keys: Iterable[Hashable]) -> NDArray[np.int64]:

@@ -118,7 +118,7 @@ def _set_aside(
 def _enrolled(population: Population, shuffled: Rows, spec: ProtocolSpec) -> Rows:
     """Return the gallery pictures among one person's rows."""
     if spec.name == "fixed":
-        return shuffled[population.roles[shuffled] == "gallery"]
+        return np.compress(population.roles[shuffled] == "gallery", shuffled)
     count = spec.train_per_subject or 1
     if count > len(shuffled):
         raise ConfigError(
