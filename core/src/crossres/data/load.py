@@ -13,7 +13,7 @@ from crossres.data.folder import read_folder
 from crossres.data.limits import check_count
 from crossres.data.manifest import read_manifest
 from crossres.data.mat import read_mat
-from crossres.data.names import composed, entry_order
+from crossres.data.names import entry_order, lookalikes, tidy
 from crossres.data.orl import orl_entries, read_orl
 from crossres.data.pairs import find_pairs
 from crossres.data.pictures import read_picture, with_channels
@@ -53,11 +53,12 @@ def load_with_entries(spec: DataSpec) -> tuple[Dataset, list[Entry]]:
         entries, notes = read_folder(spec.source, spec.make_layout())
     side = spec.size or side
     check_count(spec.source, len(entries), side)
-    entries = [attrs.evolve(entry, subject=composed(entry.subject)) for entry in entries]
+    entries = [attrs.evolve(entry, subject=tidy(entry.subject)) for entry in entries]
     entries.sort(key=entry_order)
     pairs, pair_notes = find_pairs(spec, entries)
     dataset, entries = assemble(entries, read, spec, side)
-    return attrs.evolve(dataset, pairs=pairs, notes=(*dataset.notes, *notes, *pair_notes)), entries
+    notes = [*dataset.notes, *lookalikes(dataset.subjects), *notes, *pair_notes]
+    return attrs.evolve(dataset, pairs=pairs, notes=tuple(notes)), entries
 
 
 def load_probe(path: Path, side: int, channels: int, align: bool) -> Bytes:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from posixpath import splitext
 from typing import Any
 
@@ -14,9 +15,18 @@ _SHOWN_IN_NOTE = 10
 _SHOWN_IN_ERROR = 200
 
 
-def composed(text: str) -> str:
-    """Return `text` with its accents in one spelling, as macOS and Windows use different ones."""
-    return unicodedata.normalize("NFC", text)
+def tidy(text: str) -> str:
+    """Spell accents and spaces one way, so that two labels that look the same are the same."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def lookalikes(subjects: Iterable[str]) -> list[str]:
+    """Return a note on subjects that a spreadsheet or a typist may have split in two."""
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for subject in dict.fromkeys(filter(None, subjects)):
+        groups[subject.casefold().lstrip("0")].append(subject)
+    alike = [" and ".join(group) for group in groups.values() if len(group) > 1]
+    return note("Different subjects, though only case or leading zeros differ", alike)
 
 
 def without_suffix(name: str) -> str:
@@ -27,7 +37,7 @@ def without_suffix(name: str) -> str:
 
 def natural(text: str) -> tuple[list[Any], str]:
     """Return a sort key that puts ``s2`` before ``s10``."""
-    parts = re.split(r"(\d{1,200})", composed(text).casefold())
+    parts = re.split(r"(\d{1,200})", tidy(text).casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], text
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from crossres.data.dataset import Pairs
 from crossres.data.lists import read_text
-from crossres.data.names import composed, without_suffix
+from crossres.data.names import tidy, without_suffix
 from crossres.data.spec import DataSpec
 from crossres.errors import InputError
 from crossres.records import Entry
@@ -42,8 +42,8 @@ def read_pairs(path: Path, entries: Sequence[Entry]) -> Pairs:
         if found := re.search(r"\d+$", without_suffix(entry.name)):
             rows[entry.subject, int(found[0])].append(row)
     lines = [
-        (number, [field.strip() for field in line.strip().split("\t" if "\t" in line else None)])
-        for number, line in enumerate(composed(read_text(path)).split("\n"), 1)
+        (number, [tidy(field) for field in line.strip().split("\t" if "\t" in line else None)])
+        for number, line in enumerate(read_text(path).split("\n"), 1)
         if line.strip()
     ]
     header = lines.pop(0)[1] if lines else []

@@ -19,18 +19,16 @@ class TinyFace:
 
     Parameters
     ----------
-    distractors
-        Keep only the first so many. By default all.
-    training
-        Whether to load ``Training_Set``.
+    distractors, training
+        Keep only the first so many distractors, and pictures of ``Training_Set``. By default all.
     """
 
     distractors: int | None = number(None, at_least=0)
-    training: bool = True
+    training: int | None = number(None, at_least=0)
 
     def entries(self, root: Path, pictures: Sequence[str]) -> Iterator[Entry]:
         """Label ``12_3`` as person 12, with the role that its folder gives."""
-        distractors = []
+        distractors, training = [], []
         for name in pictures:
             folders = folders_of(name) or [""]
             label = re.match(r"(\d+)_", stem_of(name))
@@ -38,7 +36,8 @@ class TinyFace:
                 distractors.append(Entry(name, "", "distractor", cropped=True))
             elif label and folders[-1] in _ROLES:
                 yield Entry(name, str(int(label[1])), _ROLES[folders[-1]], cropped=True)
-            elif label and self.training and "training_set" in folders:
+            elif label and "training_set" in folders:
                 # Kept apart by name, so that a number used in both parts joins nobody.
-                yield Entry(name, f"train-{int(label[1])}", "train", cropped=True)
+                training.append(Entry(name, f"train-{int(label[1])}", "train", cropped=True))
+        yield from training[: self.training]
         yield from distractors[: self.distractors]

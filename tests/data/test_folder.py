@@ -1,0 +1,195 @@
+import tracemalloc
+
+import attrs
+import numpy as np
+import pytest
+from PIL import Image
+
+from crossres import ConfigError, ContractError, InputError
+from crossres.data import DataSpec, load_dataset
+from crossres.methods.structure import structure, unstructure
+from crossres.records import Entry
+from crossres.storage.outdir import output_folder
+
+
+def load(folder, **keys):
+    return load_dataset(DataSpec(folder, **{"size": 12, "align": False} | keys))
+
+
+@pytest.mark.parametrize(("prefix", "suffix"), [("", ".png"), ("Zoë 张 ", ".PNG"), ("", "")])
+def test_order_is_natural_whatever_the_prefix_or_suffix(tmp_path, put, prefix, suffix):
+    order = [("s2", "a"), ("s2", "a-1"), ("s2", "a.2"), ("s10", "9"), ("s10", "10")]
+    names = [f"{prefix}{subject}/{prefix}{stem}{suffix}" for subject, stem in order]
+    pixels = {name: put(name) for name in reversed(names)}
+    data = load(tmp_path)
+    assert data.names == tuple(names)
+    assert data.subjects == tuple(prefix + subject for subject, _ in order)
+    assert np.array_equal(data.images[..., 0], [pixels[name] for name in names])
+    assert data.notes == ()
+
+
+def test_litter_is_ignored_and_counted(tmp_path, put):
+    for name in ("a/1.png", "b/1.png", "__MACOSX/a/1.png", ".thumbs/1.png", "montage.png"):
+        put(name)
+    for name in (".DS_Store", "a/._1.jpg", "a/Thumbs.db", "README"):
+        (tmp_path / name).write_text("BMW drivers")
+    (tmp_path / "New folder").mkdir()
+    (tmp_path / "b" / "loop").symlink_to(tmp_path)
+    with output_folder(tmp_path / "results") as staging:
+        Image.new("L", (9, 9)).save(staging / "plot.png")
+    data = load(tmp_path)
+    assert data.names == ("a/1.png", "b/1.png")
+    assert "(10)" in data.notes[0]
+    assert "leaves out (1): montage.png" in data.notes[1]
+
+
+def test_all_bad_files_are_named_at_once(tmp_path, put, face):
+    put("a/good.png")
+    Image.fromarray(face).save(tmp_path / "a/cut.jpg")
+    (tmp_path / "a/cut.jpg").write_bytes((tmp_path / "a/cut.jpg").read_bytes()[:900])
+    (tmp_path / "a/empty.png").touch()
+    (tmp_path / "a/phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    (tmp_path / "a/link.png").symlink_to("nowhere")
+    with pytest.raises(InputError) as caught:
+        load(tmp_path)
+    lines = str(caught.value).splitlines()
+    expected = ["(4)", "cut.jpg: image file is trunc", "empty.png: the file is empty", "link.png"]
+    for line, part in zip(lines, [*expected, "phone.HEIC: it is damaged, or not in"], strict=True):
+        assert part in line
+
+
+def test_copies_share_an_original_in_any_format(tmp_path, put):
+    pixels, other = put("a/1.png"), put("a/3.png")
+    put("a/2.png", np.dstack([pixels] * 3))
+    put("b/1.png", other)
+    data = load(tmp_path)
+    assert data.originals[0] == data.originals[1] != data.originals[2] == data.originals[3]
+    assert "a/1.png = a/2.png" in data.notes[0]
+    assert "different subjects; check the labels (1): a/3.png = b/1.png" in data.notes[1]
+
+
+def test_flat_pictures_are_kept_as_unusable(tmp_path, put, no_detector):
+    put("a/1.png")
+    put("a/2.png", np.full((200, 200, 3), (9, 80, 200), np.uint8))
+    put("a/3.png", shape=(1, 1))
+    data = load(tmp_path, align=True)
+    assert data.usable.tolist() == [True, False, False]
+    assert "(2): a/2.png, a/3.png" in data.notes[0]
+
+
+def test_one_colour_picture_makes_a_colour_set(tmp_path, put):
+    grey, colour = put("a/1.png"), put("b/1.png", shape=(12, 12, 3))
+    put("c/1.png", shape=(6, 6))
+    data = load(tmp_path)
+    assert np.array_equal(data.images[:2], [np.dstack([grey] * 3), colour])
+    assert data.small[2].shape == (6, 6, 3)
+    luma = np.asarray(Image.fromarray(colour).convert("L"), int)
+    assert np.abs(load(tmp_path, colour=False).images[1, ..., 0] - luma).max() <= 1
+    assert load(tmp_path / "a/..", colour=True).images.shape[3] == 3
+
+
+def test_mixed_sizes_keep_their_central_square(tmp_path, put):
+    large, small = put("a/1.png", shape=(48, 48)), put("a/2.png", shape=(8, 8))
+    tall = put("a/3.png", shape=(17, 12))
+    data = load(tmp_path)
+    assert np.array_equal(data.images[0, ..., 0], Image.fromarray(large).resize((12, 12)))
+    assert list(data.small) == [1]
+    assert np.array_equal(data.small[1][..., 0], small)
+    assert np.array_equal(data.images[2, ..., 0], tall[2:14])
+    assert "not square; the central square is used (1): a/3.png" in data.notes[0]
+
+
+def test_nested_folders_say_which_one_is_the_subject(tmp_path, put):
+    for name in ("ann/day/1.png", "ann/night/1.png", "bo/day/1.png"):
+        put(f"unzipped/faces/{name}")
+    data = load(tmp_path)
+    assert data.subjects == ("ann", "ann", "bo")
+    assert "ann/day/1.png shows ann" in data.notes[0]
+    chosen = load(tmp_path, layout={"name": "folders", "level": 4})
+    assert chosen.subjects == ("day", "day", "night")
+
+
+def test_role_folders_give_roles(tmp_path, put):
+    for name in ("Gallery/a/1.png", "probes/a/1.png", "train/b/1.png", "distractors/1.png"):
+        put(name)
+    data = load(tmp_path)
+    assert data.subjects == ("a", "a", "b", "")
+    assert data.roles == ("gallery", "probe", "train", "distractor")
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ([], "holds no pictures"),
+        (["1.png", "2.png"], "no folder for each subject"),
+        (["train/a/1.png", "test/a/1.png"], "look like splits.*level = 2"),
+        (["gallery/a.png", "probe/a/1.png"], r"a\.png has no subject"),
+    ],
+)
+def test_folders_that_name_no_subjects_are_refused(tmp_path, put, names, message):
+    for name in names:
+        put(name)
+    with pytest.raises(InputError, match=message):
+        load(tmp_path)
+
+
+def test_source_photos_are_not_held_together(tmp_path, put):
+    ramp = np.add.outer(np.arange(600), np.arange(600))
+    for index in range(30):
+        put(f"a/{index}.png", (ramp + index).astype(np.uint8))
+    load(tmp_path)
+    tracemalloc.start()
+    load(tmp_path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 600**2
+
+
+def test_too_many_pixels_are_refused_before_reading(tmp_path):
+    (tmp_path / "a").mkdir()
+    for index in range(1910):
+        (tmp_path / f"a/{index}.png").touch()
+    with pytest.raises(InputError, match="limit of 2,000,000,000 pixels"):
+        load(tmp_path, size=1024)
+
+
+def test_a_plugin_layout_is_used_and_checked(tmp_path, put, offer):
+    @attrs.frozen
+    class Initials:
+        role: str = "gallery"
+
+        def entries(self, root, pictures):
+            return [Entry(name, name[0], self.role) for name in pictures]
+
+    offer("layout", "initials", Initials)
+    put("x1.png")
+    assert load(tmp_path, layout="initials").subjects == ("x",)
+    with pytest.raises(ContractError, match=r"Initials.*known role"):
+        load(tmp_path, layout={"name": "initials", "role": "query"})
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"source": "missing"}, "does not exist"),
+        ({"source": "ORL"}, "Did you mean 'orl'"),
+        ({"source": "set.zip"}, "unpack an archive"),
+        ({"source": ".", "layout": "scfase"}, "Did you mean 'scface'"),
+        ({"source": ".", "layout": {"name": "scface", "distance": 4}}, "distance is 4"),
+        ({"source": ".", "aligner": "dlib-hgo"}, "Did you mean 'dlib-hog'"),
+        ({"source": ".", "pairs": "none.txt"}, "pairs file"),
+        ({"source": "orl", "layout": "lfw"}, "describes a folder"),
+        ({"source": "orl", "size": 5000}, "at most 1024"),
+    ],
+)
+def test_a_wrong_table_is_refused(tmp_path, table, message):
+    (tmp_path / "set.zip").touch()
+    with pytest.raises(ConfigError, match=message):
+        structure(DataSpec, table, "data", tmp_path).check()
+
+
+def test_a_table_survives_being_written_back(tmp_path):
+    table = {"source": "faces", "layout": {"name": "ar", "shots": [1, 14]}, "pairs": "p.txt"}
+    spec = structure(DataSpec, table, "data", tmp_path)
+    assert spec.source == tmp_path / "faces"
+    assert structure(DataSpec, unstructure(spec)) == spec

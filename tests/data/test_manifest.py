@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ExifTags, Image
+
+from crossres import InputError
+from crossres.data import DataSpec, load_dataset
+from crossres.data.manifest import read_manifest, write_manifest
+from crossres.records import Entry, Face
+
+PLAIN = """\
+path,subject,role,left_eye_x,left_eye_y,right_eye_x,right_eye_y
+a/1.png,007,gallery,27.5,52,61.25,51
+b/é 2.png,NA,probe,,,,
+c.png,,distractor,,,,
+"""
+ENTRIES = [
+    Entry("a/1.png", "007", "gallery", Face(((27.5, 52), (61.25, 51)))),
+    Entry("b/é 2.png", "NA", "probe"),
+    Entry("c.png", "", "distractor"),
+]
+SEMICOLONS = PLAIN.replace(",", ";")
+SAVED = {
+    "plain": PLAIN,
+    "bom and crlf": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+    "semicolons": SEMICOLONS,
+    "decimal commas": SEMICOLONS.replace(".5", ",5").replace(".25", ",25"),
+    "quoted decimal comma": PLAIN.replace("27.5", '"27,5"'),
+    "tabs": PLAIN.replace(",", "\t"),
+    "title rows": "Faces, by subject;;\n\n" + SEMICOLONS,
+    "separator hint": "sep=;\n" + SEMICOLONS,
+    "backslashes": PLAIN.replace("/", "\\"),
+    "case": PLAIN.replace("path", "Path").replace("left_eye_x", "Left Eye X").replace("pro", "Pro"),
+    "empty rows": PLAIN.replace("\nb", "\n,,,,,,\n\nb") + ",,,,,,\n",
+    "spaces": PLAIN.replace(",", " , "),
+    "short rows": PLAIN.replace(",,,,", ""),
+    "trailing commas": PLAIN.replace("\n", ",,\n"),
+}
+
+
+@pytest.fixture
+def manifest(tmp_path):
+    def write(text, encoding="utf-8"):
+        (tmp_path / "m.csv").write_bytes(text.encode(encoding))
+        return tmp_path / "m.csv"
+
+    return write
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_spreadsheet_habits_change_nothing(manifest, way):
+    assert read_manifest(manifest(SAVED[way])) == (ENTRIES, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "needs a header"),
+        ("file,person\na,b", "found 'file', 'person'"),
+        ("path,subject\n", "lists no pictures"),
+        ("path,subject,Path\na,b,c", "two columns for path"),
+        ("path,subject,x,y,w\na,b,1,2,3", "needs height"),
+        ("path,subject\n\na,", "line 3: 'a' has no subject"),
+        ("title\npath,subject,role\na,b,galery", "line 3: .*Did you mean 'gallery'"),
+        ("path,subject\na,Smith, J", "more cells than the header"),
+        ('path,subject\na,"b\nc,d', "quotation marks"),
+        ("path;subject;x;y;w;h\na;b;1.024;0;9;9", "x is '1.024', which could be thousands"),
+        ("path,subject,x,y,w,h\na,b,1,,9,9", "y is ''"),
+        ("path,subject,x,y,w,h\na,b,nan,1,9,9", "finite"),
+        ("path,subject,x1,y1,x2,y2\na,b,9,9,5,20", "box is -4 x 11"),
+        (PLAIN.replace("27.5,52,61.25,51", ".3,.4,.7,.4"), "not fractions"),
+    ],
+)
+def test_mistakes_are_named(manifest, text, message):
+    with pytest.raises(InputError, match=message):
+        read_manifest(manifest(text))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_other_encodings_are_refused_with_the_remedy(manifest, encoding):
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        read_manifest(manifest(PLAIN, encoding))
+
+
+def test_the_row_limit_counts_filled_rows_only(manifest):
+    with pytest.raises(InputError, match="250,000 rows"):
+        read_manifest(manifest("path,subject\n" + "a,b\n" * 250_001))
+    assert len(read_manifest(manifest("path,subject\na,b\n" + ",\n" * 250_001))[0]) == 1
+
+
+def test_other_columns_are_reported(manifest):
+    entries, notes = read_manifest(manifest("path,subject,rol,width,height\na,b,probe,640,480"))
+    assert entries == [Entry("a", "b")]
+    assert "rol, width, height" in notes[0]
+
+
+def test_labels_that_look_alike_are_joined_or_reported(manifest, put):
+    put("1.png")
+    rows = ["Zoë A", "Zoe\u0308\u00a0A", "007", "7"]
+    data = load_dataset(DataSpec(manifest("path,subject" + "".join(f"\n1.png,{r}" for r in rows))))
+    assert data.subjects == ("007", "7", "Zoë A", "Zoë A")
+    assert "007 and 7" in data.notes[-1]
+
+
+def test_boxes_cut_the_upright_picture(manifest, tmp_path):
+    photo = np.random.default_rng(0).integers(0, 256, (40, 70), np.uint8)
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(np.rot90(photo)).save(tmp_path / "group.png", exif=exif)
+    rows = "group.png,a,5,8,17,20\ngroup.png,b,51,20,58,32\ngroup.png,c,6,8,18,20"
+    data = load_dataset(DataSpec(manifest(f"path,subject,x1,y1,x2,y2\n{rows}"), size=12))
+    assert np.array_equal(data.images[0, ..., 0], photo[8:20, 5:17])
+    assert np.array_equal(data.images[1, ..., 0], photo[20:32, 49:61])
+    assert data.originals[0] == data.originals[2] != data.originals[1]
+
+
+def test_missing_files_and_stray_coordinates_are_named_together(manifest, put):
+    put("1.png")
+    path = manifest("path,subject,x,y,w,h\n1.png,a,100,100,9,9\n2.png,b,,,,")
+    with pytest.raises(InputError, match=r"(?s)1\.png.*do not fit its 12 x 12.*2\.png: No such"):
+        load_dataset(DataSpec(path))
+
+
+@given(
+    st.text("=+-@'\",;07aé", min_size=1, max_size=5),
+    st.lists(st.floats(-5000, 5000), min_size=2, max_size=2),
+)
+def test_a_written_manifest_reads_back_exactly(tmp_path_factory, subject, place):
+    x, y = place
+    entries = [
+        Entry("=a.png", subject, "probe", Face(box=(x, y, 10.125, 20))),
+        Entry("b.png", subject, "", Face(((x, y), (x + 9, y)))),
+        Entry("c.png", subject, "", Face(tuple((x + 3 * i, y) for i in range(5)))),
+        Entry("d.png", "", "distractor", usable=False),
+    ]
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    write_manifest(path, entries)
+    assert read_manifest(path) == (entries, [])
+    assert "\n'=a.png," in path.read_text(encoding="utf-8")

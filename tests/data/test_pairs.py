@@ -1,0 +1,45 @@
+import pytest
+
+from crossres import InputError
+from crossres.data import DataSpec, load_dataset
+
+PAIRS = "2\t1\nAl B\t1\t10\nAl B\t2\tCy\t1\n\nAl B\t2\t1\nCy\t1\tAl B\t10\n"
+
+
+@pytest.fixture(autouse=True)
+def pictures(put):
+    for name in ("Al B/Al_0001.jpg", "Al B/Al_0002.jpg", "Al B/Al_0010.jpg", "Cy/Cy_0001.jpg"):
+        put(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "folds"),
+    [
+        (PAIRS, [0, 0, 1, 1]),
+        ("\ufeff" + PAIRS.replace("\n", "\r\n"), [0, 0, 1, 1]),
+        (PAIRS.replace("2\t1", "2", 1), [0, 0, 0, 0]),
+    ],
+)
+def test_pairs_in_the_folder_are_found(tmp_path, text, folds):
+    (tmp_path / "pairs.txt").write_bytes(text.encode())
+    pairs = load_dataset(DataSpec(tmp_path)).pairs
+    assert pairs.rows.tolist() == [[0, 2], [1, 3], [1, 0], [3, 2]]
+    assert pairs.folds.tolist() == folds
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "must start with"),
+        (PAIRS + "Cy 1 1", "lists 5 pairs; its header says 4"),
+        ("1\nCy 1 1\nCy 1 Di 1", "line 3: the set has no pictures of Di"),
+        ("1\nCy 1 x\nCy 1 1", "line 2: expected"),
+    ],
+)
+def test_wrong_pairs_stop_only_those_who_asked_for_them(tmp_path, text, message):
+    (tmp_path / "pairs.txt").write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_dataset(DataSpec(tmp_path, pairs=tmp_path / "pairs.txt"))
+    data = load_dataset(DataSpec(tmp_path))
+    assert data.pairs is None
+    assert message in data.notes[-1]
