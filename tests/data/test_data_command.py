@@ -16,7 +16,7 @@ def test_exported_landmarks_repeat_the_crops_without_a_detector(tmp_path, put, c
     put("set/007/2.png", shape=(80, 80))
     (tmp_path / "set/pairs.txt").write_text("1\n007 1 2\n007 1 =a 1")
     data(str(tmp_path / "set"), tmp_path / "out")
-    assert "4 pictures of 2 subjects, 2 each; 3 usable" in capsys.readouterr().out
+    assert "Pictures: 4, 3 usable.\nSubjects: 2, with 2 pictures each" in capsys.readouterr().out
     first = load_dataset(DataSpec(tmp_path / "set"))
     request.getfixturevalue("no_detector")
     again = load_dataset(DataSpec(tmp_path / "out/landmarks.csv"))

@@ -1,6 +1,6 @@
 import pytest
 
-from crossres import InputError
+from crossres import InputError, run
 from crossres.data import DataSpec, load_dataset
 
 PAIRS = "2\t1\nAl B\t1\t10\nAl B\t2\tCy\t1\n\nAl B\t2\t1\nCy\t1\tAl B\t10\n"
@@ -43,3 +43,16 @@ def test_wrong_pairs_stop_only_those_who_asked_for_them(tmp_path, text, message)
     data = load_dataset(DataSpec(tmp_path))
     assert data.pairs is None
     assert message in data.notes[-1]
+
+
+def test_uncropped_lfw_photos_verify(real_data):
+    pytest.importorskip("dlib")
+    experiment = {
+        "sizes": [24],
+        "controls": False,
+        "data": {"source": real_data / "lfw-fold1"},
+        "protocol": {"name": "pairs"},
+        "synthesizers": [{"name": "hr"}],
+        "matchers": [{"name": "dlib"}],
+    }
+    assert run(experiment, jobs=0).mean("hr", "dlib", 24, "accuracy") >= 0.975

@@ -25,8 +25,8 @@ def summary(dataset: Dataset) -> list[str]:
     each = sorted(Counter(filter(None, dataset.subjects)).values()) or [0]
     spread = f"{each[0]}" if each[0] == each[-1] else f"{each[0]} to {each[-1]}"
     lines = [
-        f"{count} pictures of {np.count_nonzero(each)} subjects, {spread} each; "
-        f"{dataset.usable.sum()} usable.",
+        f"Pictures: {count}, {dataset.usable.sum()} usable.",
+        f"Subjects: {np.count_nonzero(each)}, with {spread} pictures each.",
         f"Crops: {side} x {side}, {'grey' if channels == 1 else 'colour'}.",
     ]
     if any(dataset.roles):

@@ -12,9 +12,9 @@ from crossres.params import number
 from crossres.records import Entry
 
 Expression: TypeAlias = Literal["neutral", "smile", "surprise", "squint", "disgust", "scream"]
-_Left: TypeAlias = Literal["11_0", "12_0", "09_0", "08_0", "13_0", "14_0"]
-_Right: TypeAlias = Literal["05_0", "04_1", "19_0", "20_0", "01_0", "24_0"]
-Camera: TypeAlias = Literal[_Left, "05_1", _Right, "08_1", "19_1"]
+_OneSide: TypeAlias = Literal["11_0", "12_0", "09_0", "08_0", "13_0", "14_0"]
+_OtherSide: TypeAlias = Literal["05_0", "04_1", "19_0", "20_0", "01_0", "24_0"]
+Camera: TypeAlias = Literal[_OneSide, "05_1", _OtherSide, "08_1", "19_1"]
 
 _RECORDINGS: dict[int, tuple[Expression, ...]] = {
     1: ("neutral", "smile"),
