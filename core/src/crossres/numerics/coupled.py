@@ -116,7 +116,7 @@ def ordered_maps(
     which are the directions of most variance, lead: the limit of a vanishing ridge.
     """
     mixes = [mix.copy() for mix in mixes]
-    edges = np.flatnonzero(np.abs(np.diff(values, prepend=np.inf, append=np.inf)) > _TIE)
+    edges = np.flatnonzero(np.abs(np.diff(values, prepend=-np.inf, append=np.inf)) > _TIE)
     for first in np.flatnonzero((np.diff(edges) > 1) & (edges[:-1] < count)):
         tie = slice(edges[first], edges[first + 1])
         weights = (mix[tie] @ basis for mix, basis in zip(mixes, bases, strict=True))
