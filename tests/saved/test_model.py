@@ -1,0 +1,114 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import crossres
+from crossres import ConfigError, InputError, Unavailable, Unsupported
+
+ENGINE = Path(__file__).parents[2] / "examples" / "engine" / "correlation.py"
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_loaded_model_synthesizes_the_same_faces(faces, tmp_path, channels):
+    model = crossres.fit({"name": "sdsr", "levels": 1}, *faces(range(6), channels=channels))
+    model.save(tmp_path / "new" / "model.npz")
+    loaded, probes = crossres.load(tmp_path / "new" / "model.npz"), faces([1, 9], 1, channels)[0]
+    np.testing.assert_array_equal(loaded.synthesize(probes), model.synthesize(probes))
+    assert loaded.synthesize(probes).shape == (2, 24, 24, channels)
+    with pytest.raises(ConfigError, match="only synthesizes"):
+        loaded.identify(probes)
+
+
+@pytest.mark.parametrize(("method", "matcher"), [("bicubic", "fisherfaces"), ("lowres-nn", None)])
+def test_a_loaded_model_gives_the_same_answers(faces, tmp_path, method, matcher):
+    people = [*range(8)] * 2
+    model = crossres.fit(method, *faces(people), [f"00{p}" for p in people], matcher=matcher)
+    model.save(tmp_path / "model.npz")
+    probes = faces([7, 20], seed=1)[0]
+    answers = crossres.load(tmp_path / "model.npz").identify(probes)
+    assert answers == model.identify(probes)
+    assert answers[0][:2] == ("match", "007")
+
+
+def test_a_version_1_file_still_answers_as_it_did(faces):
+    """Fitted to `faces(range(6))`. If this fails, users' saved models break too."""
+    model = crossres.load(Path(__file__).with_name("version-1.npz"))
+    low, high = faces([2, 40], seed=1)
+    mate, stranger = model.identify(low)
+    assert mate == ("match", "2", pytest.approx(0.9950, abs=2e-3))
+    assert stranger == ("no-match", None, pytest.approx(0.9250, abs=2e-3))
+    assert np.abs(model.synthesize(low) - high)[0].mean() < 0.05
+
+
+def test_a_flat_probe_has_no_score(model):
+    assert model.identify(np.full((1, 8, 8), 77, np.uint8)) == [("no-match", None, None)]
+
+
+def test_without_the_weights_of_dlib_it_still_synthesizes(faces, tmp_path, monkeypatch):
+    pairs = faces(range(3))
+    crossres.fit("bicubic", *pairs, "abc").save(tmp_path / "model.npz")
+    monkeypatch.setenv("CROSSRES_MODELS", str(tmp_path))
+    loaded = crossres.load(tmp_path / "model.npz")
+    assert len(loaded.synthesize(pairs[0])) == 3
+    with pytest.raises(Unavailable, match="dlib_face_recognition"):
+        loaded.identify(pairs[0])
+    (note,) = crossres.fit("bicubic", *pairs, "abc").notes
+    assert note.startswith("This model only synthesizes: dlib_face_recognition")
+    with pytest.raises(Unavailable):
+        crossres.fit("bicubic", *pairs, "abc", matcher="dlib")
+
+
+def test_a_program_needs_consent_and_must_be_unchanged(faces, tmp_path):
+    program = tmp_path / "engine.py"
+    program.write_text(ENGINE.read_text())
+    matcher = {"name": "command", "launcher": [sys.executable], "program": program}
+    low, high = faces(range(3))
+    high[2] = 0.5
+    model = crossres.fit("bicubic", low, high, "abc", matcher=matcher)
+    assert "cannot be found: c" in model.notes[0]
+    model.save(tmp_path / "model.npz")
+    assert (
+        crossres.load(tmp_path / "model.npz", allow_programs=True).identify(low)[1].subject == "b"
+    )
+    program.write_text("open('ran', 'w')")
+    with pytest.raises(ConfigError, match=r"would run a program.*engine\.py"):
+        crossres.load(tmp_path / "model.npz")
+    with pytest.raises(Unavailable, match=r"changed.*engine\.py"):
+        crossres.load(tmp_path / "model.npz", allow_programs=True).identify(low)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "message"),
+    [
+        ({"low": np.zeros((3, 8, 8))}, InputError, "same faces"),
+        ({"low": np.full((4, 8, 8), 255.0)}, InputError, "within 0..1"),
+        ({"low": np.full((4, 8, 8), np.nan)}, InputError, "within 0..1"),
+        ({"low": np.zeros((8, 8))}, InputError, "it must be"),
+        ({"low": np.zeros((4, 30, 30))}, ConfigError, "probe size is 30"),
+        ({"subjects": "abc"}, InputError, "3 subjects for 4"),
+        ({"fpir": 1}, ConfigError, "fpir is 1"),
+        ({"method": "sdrs"}, ConfigError, "Did you mean 'sdsr'"),
+        ({"method": "lowres-nn"}, ConfigError, "leave the matcher out"),
+        ({"subjects": None}, ConfigError, "subjects are missing"),
+        ({"subjects": "aabb", "matcher": "fisherfaces"}, Unsupported, "cannot calibrate"),
+    ],
+)
+def test_wrong_arguments_are_explained(faces, change, error, message):
+    low, high = faces(range(4))
+    good = {"method": "bicubic", "low": low, "high": high, "subjects": "abcd", "matcher": "pixels"}
+    with pytest.raises(error, match=message):
+        crossres.fit(**good | change)
+
+
+def test_one_person_gives_no_threshold(faces):
+    model = crossres.fit("bicubic", *faces([0, 0]), "aa", matcher="pixels")
+    assert "at least two people" in model.notes[0]
+    assert model.header.calibration is None
+
+
+def test_probes_of_another_size_are_refused(model):
+    with pytest.raises(InputError, match=r"takes \(8, 8, 1\)"):
+        model.synthesize(np.zeros((1, 9, 9)))
