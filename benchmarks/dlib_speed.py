@@ -10,10 +10,10 @@ from pathlib import Path
 
 import dlib
 import numpy as np
-from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from crossres import Images
+from crossres.data import DataSpec, load_dataset
 from crossres.methods.resolve import resolve
 from crossres.numerics.pixels import to_bytes, to_images
 from crossres.numerics.resize import resize
@@ -45,8 +45,9 @@ def measure(faces: Images) -> tuple[float, float, float]:
 
 def main() -> None:
     data = Path(sys.argv[1] if len(sys.argv) > 1 else os.environ["CROSSRES_TEST_DATA"])
-    people = sorted(folder for folder in (data / "lfw-96").iterdir() if folder.is_dir())[:FACES]
-    faces = to_images(np.stack([Image.open(min(folder.iterdir())) for folder in people])[..., None])
+    dataset = load_dataset(DataSpec(data / "lfw-96", align=False))
+    first = np.unique(dataset.subjects, return_index=True)[1]
+    faces = to_images(dataset.images[first[:FACES]])
     ours, theirs, difference = measure(faces)
     print(f"crossres  {1000 * ours / len(faces):6.2f} ms a face")
     print(f"dlib      {1000 * theirs / len(faces):6.2f} ms a face")

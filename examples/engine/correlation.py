@@ -18,7 +18,7 @@ def enrol(picture: Path) -> bytes:
     pixels = np.asarray(Image.open(picture).convert("L").resize((16, 16)), dtype=np.float32)
     if not pixels.std():
         return b""
-    return ((pixels - pixels.mean()) / pixels.std()).tobytes()
+    return np.asarray((pixels - pixels.mean()) / pixels.std()).tobytes()
 
 
 def compare(probe: bytes, gallery: bytes) -> float:

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from scipy import ndimage
+from scipy import ndimage, signal
 from scipy.linalg import subspace_angles
 from skimage import data, feature, filters
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from crossres import Unsupported
+from crossres.data import DataSpec, load_dataset
 from crossres.methods.resolve import resolve
 from crossres.numerics.pixels import to_images
 from crossres.numerics.resize import resize
@@ -48,8 +49,7 @@ def test_a_face_matches_its_own_person_in_any_batch_and_size(name, channels):
 
 
 def test_lbp_groups_pixels_as_scikit_image_does():
-    # On a circle this small, the interpolated diagonals are the only difference, so hide them:
-    # a picture that varies along one axis alone gives the same comparisons on circle and square.
+    # Its neighbours lie on a circle and ours on a square; on stripes the two compare alike.
     stripes = np.tile(np.random.default_rng(0).permutation(96).astype(np.uint8), (96, 1))
     face = np.where(np.arange(96)[:, None] < 48, stripes, stripes.T)
     theirs = feature.local_binary_pattern(face, 8, 1, "nri_uniform")[1:-1, 1:-1]
@@ -72,11 +72,25 @@ def test_gabor_magnitudes_follow_scikit_image(scale, angle):
     wavelength = lgbp.WAVELENGTHS[scale]
     sigma = {"sigma_x": wavelength / 2, "sigma_y": wavelength / 2, "n_stds": 6}
     kernel = filters.gabor_kernel(1 / wavelength, lgbp.ANGLES[angle], **sigma)
-    response = ndimage.convolve((face[0] - face.mean()).astype(complex), kernel, mode="reflect")
+    mirrored = np.pad(face[0] - face.mean(), 64, mode="symmetric")
+    response = signal.fftconvolve(mirrored, kernel, mode="same")[64:-64, 64:-64]
     between_pixels = 0.5 + 2 * np.indices((32, 32))
     expected = ndimage.map_coordinates(np.abs(response), between_pixels, mode="reflect")
     ours = lgbp.gabor_magnitudes(face)[0, 8 * scale + angle]
     assert np.corrcoef(ours.ravel(), expected.ravel())[0, 1] > 0.995
+
+
+def test_lgbp_beats_lbp_on_orl():
+    faces = to_images(load_dataset(DataSpec("orl")).images)
+    subjects, rank1 = np.arange(400) // 10, {}
+    for name in ("lbp", "lgbp"):
+        matcher = resolve(name, "matcher")
+        values = matcher.enrol({}, faces).values
+        # Each of a person's ten pictures is the gallery in turn.
+        closest = matcher.compare({}, values, values).reshape(400, 40, 10).argmax(axis=1)
+        probes = np.arange(400)[:, None] % 10 != np.arange(10)
+        rank1[name] = (closest == subjects[:, None])[probes].mean()
+    assert 0.6 < rank1["lbp"] < rank1["lgbp"] - 0.05
 
 
 def test_histograms_count_each_region_of_each_map():

@@ -91,13 +91,13 @@ class Command:
         return Templates(values, np.asarray(values[:, :_LENGTH_BYTES].any(axis=1)))
 
     def compare(self, state: State, probes: Array, gallery: Array) -> Array:
-        with _workspace("probes", "gallery") as folders:
-            for folder, rows in zip(folders, (probes, gallery), strict=True):
+        with _workspace("probes", "gallery") as (searched, enrolled):
+            for folder, rows in [(searched, probes), (enrolled, gallery)]:
                 for number, row in enumerate(rows):
                     end = _LENGTH_BYTES + int.from_bytes(row[:_LENGTH_BYTES].tobytes())
                     (folder / f"{number}.template").write_bytes(row[_LENGTH_BYTES:end].tobytes())
-            scores = folders[0].with_name("scores.csv")
-            self._run("compare", *folders, scores)
+            scores = searched.with_name("scores.csv")
+            self._run("compare", searched, enrolled, scores)
             return self._read_scores(scores, len(probes), len(gallery))
 
     def _command(self) -> list[str]:

@@ -82,7 +82,7 @@ def _roots(counts: Array) -> Array:
     length = min(255, math.sqrt(_EXACT / histograms) - math.sqrt(bins) / 2)
     totals = counts @ np.ones((bins, 1), dtype=np.float32)
     roots = np.sqrt(counts * (length**2 / totals))
-    return np.rint(roots).astype(np.uint8).reshape(len(counts), -1)
+    return np.asarray(np.rint(roots), dtype=np.uint8).reshape(len(counts), -1)
 
 
 def _with_lengths(templates: Array) -> tuple[Array, Array]:
