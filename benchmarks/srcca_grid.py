@@ -74,7 +74,7 @@ def shared_grid(train: Training) -> Array:
 def large_fit(data: Path, side: int) -> tuple[float, float]:
     """Return the seconds of one fit, and the peak megabytes of the whole process."""
     files = [min(person.iterdir()) for person in sorted((data / "lfw-96").glob("*/"))[:1200]]
-    train = training(to_images(np.stack([Image.open(file) for file in files])[..., None]), side)
+    train = training(to_images(np.array([Image.open(file) for file in files])[..., None]), side)
     with threadpool_limits(1):
         start = time.process_time()
         resolve("srcca", "projector").fit(train, np.random.default_rng(0))

@@ -79,9 +79,7 @@ def inputs(trial: Trial) -> None:
 
 def flat(trial: Trial) -> None:
     """A black and a mid-grey probe, which have no contrast to divide by, give finite answers."""
-    levels = np.array([0, 128 / 255], dtype=np.float32).reshape(2, 1, 1, 1)
-    low, high = (levels * np.ones_like(side[:2]) for side in (trial.case.low, trial.case.high))
-    answers(trial.method, trial.state, trial.case._replace(low=low, high=high))
+    answers(trial.method, trial.state, trial.case.flat())
 
 
 def sizes(trial: Trial) -> None:
@@ -194,7 +192,7 @@ def run_checks(
             "any",
             "failed",
             f"it declined both grey and colour pictures of {size} and {high_size} pixels, "
-            "so nothing was checked; give a size and a high size that it supports",
+            "so nothing was checked; give sizes and parameters that it supports",
         )
 
 

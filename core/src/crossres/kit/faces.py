@@ -51,4 +51,4 @@ def _draw(subject: int, shape: Shape, rng: np.random.Generator) -> Images:
         cover = np.clip(6 * (1 - radius) + 0.5, 0, 1)[..., None]
         picture += cover * (brightness * looks.uniform(0.8, 1.1, 3) - picture)
     light = 1 + rng.normal(0, 0.05) * columns[:, None]
-    return (picture * light + rng.normal(0, 0.015, picture.shape)).astype(np.float32)
+    return np.asarray(picture * light + rng.normal(0, 0.015, picture.shape), dtype=np.float32)

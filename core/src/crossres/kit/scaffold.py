@@ -8,8 +8,7 @@ from pathlib import Path
 from string import Template
 
 from crossres.errors import ConfigError, CrossresError
-from crossres.experiment.entries import MODES
-from crossres.methods.registry import discover
+from crossres.methods.registry import MODES, discover
 
 LONGEST_NAME = 40
 

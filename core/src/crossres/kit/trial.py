@@ -31,6 +31,12 @@ class Case(NamedTuple):
         probes = sample_faces(PEOPLE + 1, 1, low=low, high=high, colour=colour, seed=1)
         return cls(train, probes.low[::2], probes.high[::2], train.high[::4])
 
+    def flat(self) -> "Case":
+        """Return the case with a black and a mid-grey probe in place of its faces."""
+        levels = np.array([0, 128 / 255], dtype=np.float32).reshape(2, 1, 1, 1)
+        low, high = (levels * np.ones_like(side[:2]) for side in (self.low, self.high))
+        return self._replace(low=low, high=high)
+
     def part(self, probes: Array, gallery: Array) -> "Case":
         """Return the case with only these rows, in this order."""
         return Case(self.train, self.low[probes], self.high[probes], self.gallery[gallery])
@@ -51,6 +57,8 @@ class Answer(NamedTuple):
 
 def fit(method: Any, train: Training) -> State:
     """Fit a method of any kind, always with the same seed."""
+    if method.train_on == "nothing":  # As in an experiment, which shows it only the shapes.
+        train = Training(train.low[:0], train.high[:0], train.subjects[:0], train.gallery[:0])
     rng = np.random.default_rng(0)
     matcher = isinstance(method, CheckedMatcher)
     state: State = method.fit(*((train.high, train.subjects) if matcher else (train,)), rng)

@@ -87,7 +87,7 @@ def solver(settings: Iterable[Coupled], train: Training) -> Solve:
     @lru_cache(4)
     def overlap(cut_x: float | None, cut_y: float | None) -> tuple[Array, int]:
         cosines = low_basis(cut_x).scores.T @ high_basis(cut_y).scores
-        return cosines, np.count_nonzero(np.linalg.svdvals(cosines) > _NO_CORRELATION)
+        return cosines, int(np.count_nonzero(np.linalg.svdvals(cosines) > _NO_CORRELATION))
 
     @lru_cache(1)
     def solution(alpha_x: float, alpha_y: float, variance: float) -> tuple[dict[str, Array], int]:
