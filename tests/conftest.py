@@ -1,11 +1,16 @@
+import importlib
 import os
 import shutil
+import sys
 from importlib import metadata
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
+
+from crossres.methods.registry import discover
+from support import write_faces, write_plugin
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -40,3 +45,37 @@ def real_data():
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("CROSSRES_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def face_folder(tmp_path_factory):
+    """Eight made-up people with four pictures each. Tests must not change it."""
+    return write_faces(tmp_path_factory.mktemp("faces"))
+
+
+@pytest.fixture
+def add_plugin(tmp_path, monkeypatch):
+    """Install a plugin for this process and its children. Returns a reader of what it logs."""
+    site, log, names = tmp_path / "site", tmp_path / "plugin.log", []
+    site.mkdir()
+    log.touch()
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    monkeypatch.setenv("PLUGIN_LOG", str(log))
+
+    def forget():
+        discover.cache_clear()
+        importlib.invalidate_caches()
+        for name in names:
+            sys.modules.pop(name, None)
+
+    def add(name, source, **hooks):
+        write_plugin(site, name, source, **hooks)
+        names.append(name)
+        forget()
+        return lambda: log.read_text().splitlines()
+
+    yield add
+    forget()

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from crossres.cli import benchmark, cache, data, kit, plugins
+from crossres.cli import benchmark, cache, data, kit, plugins, saved
 from crossres.errors import CrossresError
 
 app = typer.Typer(
@@ -21,6 +21,9 @@ for command in (
     benchmark.report,
     data.data,
     benchmark.export_probes,
+    saved.fit,
+    saved.synthesize,
+    saved.identify,
     plugins.plugins,
     kit.check,
     kit.new_plugin,

@@ -53,7 +53,7 @@ def _probes(works: Sequence[CellWork], pipeline: Pipeline, scheduler: Scheduler)
     rows = probes[places]
     ends = {"gallery": _gallery_faces(pipeline, split.gallery, population.people[rows])}
     if not population.real:
-        ends = {"original": population.images[rows], **ends}
+        ends = {"true face": population.images[rows], **ends}
     blocks = []
     for size in sizes:
         columns = [_enlarged(pipeline, rows, size)]

@@ -18,7 +18,7 @@ from crossres.methods.checked import Method
 Arrays: TypeAlias = dict[str, Array]
 
 TIMES = "@times"
-"""An entry in every result: JSON of the seconds that each step behind it took."""
+"""An entry in every result: JSON of the seconds of each step behind it, and of the ``unit``."""
 
 
 @attrs.frozen
@@ -113,7 +113,9 @@ def execute(call: Call) -> Arrays | Failure:
 
     times: dict[str, float] = {}
     with threadpool_limits(1):
+        start = time.perf_counter()
         result = _evaluate(call, times)
+        times["unit"] = time.perf_counter() - start
     return result if isinstance(result, Failure) else {**result, TIMES: np.array(json.dumps(times))}
 
 

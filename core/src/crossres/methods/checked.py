@@ -246,6 +246,5 @@ def _locked(state: State) -> State:
 
 
 def _protected(train: Training) -> Training:
-    arrays = map(_copy, (train.low, train.high, train.subjects, train.gallery))
-    low, high, subjects, gallery = arrays
-    return Training(low, high, subjects, gallery, train.degradation)
+    low, high, subjects, gallery = train.low, train.high, train.subjects, train.gallery
+    return Training(_copy(low), _copy(high), _copy(subjects), _copy(gallery), train.degradation)

@@ -1,5 +1,6 @@
 """What a method's results depend on: its parameters, its code and its files."""
 
+import re
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -9,6 +10,7 @@ from crossres.methods.resolve import prepare
 from crossres.storage.digest import digest, file_digest
 
 NUMERIC_LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-image", "pillow", "onnxruntime")
+_IMPORT = re.compile(rb"^[ \t]*(?:from|import) +(\w+)", re.MULTILINE)
 
 
 class Fingerprints:
@@ -40,19 +42,27 @@ class Fingerprints:
         """Hash every file of a top-level package or module, shipped weights included."""
         if name not in self._packages:
             module = sys.modules[name]
-            if hasattr(module, "__path__"):
-                files = [
-                    (file.relative_to(root).as_posix(), file_digest(file))
-                    for root in module.__path__
-                    for file in sorted(Path(root).rglob("[!.]*"))
-                    if file.is_file() and "__pycache__" not in file.parts
-                ]
-            else:
-                files = [(name, file_digest(Path(str(module.__file__))))]
-            self._packages[name] = digest(files)
+            roots = map(Path, getattr(module, "__path__", None) or [str(module.__file__)])
+            self._packages[name] = digest([_hashes(root, set()) for root in roots])
         return self._packages[name]
 
     def _file(self, path: Path) -> str:
         if path not in self._files:
             self._files[path] = file_digest(path)
         return self._files[path]
+
+
+def _hashes(root: Path, seen: set[Path]) -> list[tuple[str, str]]:
+    """Hash a package or module and, in a source tree, the modules beside it that it imports."""
+    seen.add(root)
+    found = [root] if root.is_file() else sorted(root.rglob("[!.]*"))
+    files = [file for file in found if file.is_file() and "__pycache__" not in file.parts]
+    hashes = [(file.relative_to(root.parent).as_posix(), file_digest(file)) for file in files]
+    if root.parent.name in ("site-packages", "dist-packages"):
+        return hashes
+    sources = b"\n".join(file.read_bytes() for file in files if file.suffix == ".py")
+    for name in sorted({name.decode() for name in _IMPORT.findall(sources)}):
+        for sibling in (root.parent / name, root.parent / f"{name}.py"):
+            if sibling.exists() and sibling not in seen:
+                hashes += _hashes(sibling, seen)
+    return hashes

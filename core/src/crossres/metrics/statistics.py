@@ -27,10 +27,14 @@ def interval(hits: Array, trials: Array, rng: np.random.Generator) -> tuple[floa
     rate = hits.sum() / trials.sum()
     draws = rng.integers(people, size=(RESAMPLES, people), dtype=np.int32)
     variance = np.var(hits[draws].sum(axis=1) / trials[draws].sum(axis=1)) * people / (people - 1)
-    worth = float(people)
+    share = 0.0  # The reciprocal of the number of independent trials.
     if variance > 1e-18:
-        few_people = (special.ndtri(tail) / special.stdtrit(people - 1, tail)) ** 2
-        worth = min(rate * (1 - rate) / variance * few_people, trials.sum())
+        few_people = (special.stdtrit(people - 1, tail) / special.ndtri(tail)) ** 2
+        share = max(variance / (rate * (1 - rate)) * few_people, 1 / trials.sum())
+    # Near 0% or 100% a few people hold all the evidence on the variance, and tend to understate it.
+    # So it is averaged, as one more such person, with the worst case: one trial a person.
+    informed = min(np.count_nonzero(hits), np.count_nonzero(hits < trials))
+    worth = (informed + 1) / (informed * share + 1 / people)
     good, bad = worth * rate, worth * (1 - rate)
     low = special.betaincinv(good, bad + 1, tail) if good > 0 else 0.0
     high = special.betaincinv(good + 1, bad, 1 - tail) if bad > 0 else 1.0

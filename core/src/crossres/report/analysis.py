@@ -112,8 +112,12 @@ class Analysis:
         return self._arrays[cell.outcome]
 
     def interval(self, series: Series) -> tuple[float, float] | None:
-        """Return the 95% interval of a rate that is counted by probe."""
-        if series.metric not in figures.BY_PROBE:
+        """Return the 95% interval of a rank or of the accuracy.
+
+        Open-set rates get none: most of their error comes from a threshold that a few impostors
+        set, which resampling cannot estimate.
+        """
+        if series.metric not in (*figures.RANKS, "accuracy"):
             return None
         rng = seeded(self.results.provenance["seed"], "bootstrap")
         return statistics.interval(*self._by_person(series), rng)
@@ -189,7 +193,7 @@ class Analysis:
         subjects, hits = [], []
         for cell in series.cells:
             split = self.results.split_of(cell)
-            among, hit = figures.hits(split, self.arrays(cell), series.metric, cell.threshold)
+            among, hit = figures.hits(split, self.arrays(cell), series.metric)
             subjects.append(np.array(split.subjects)[among])
             hits.append(hit)
         people = np.unique(np.concatenate(subjects), return_inverse=True)[1]

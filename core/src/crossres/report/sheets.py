@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from crossres.numerics.pixels import Bytes
 
-_TILE, _GAP, _LINE, _TILE_LETTERS = 96, 8, 14, 15
+_TILE, _GAP, _LINE, _TILE_LETTERS = 96, 8, 14, 14
 
 
 def draw_grid(

@@ -17,9 +17,6 @@ FAILURES = {"probes_failed": "probe_ok", "gallery_failed": "gallery_ok"}
 AUDIT = ("stranger_fpir", "mates_found", "noise_fpir")
 AUDIT_RATE = 0.01
 
-BY_PROBE = (*RANKS, *FNIR, "accuracy", "stranger_fpir", "mates_found")
-"""The metrics that `hits` knows."""
-
 
 def metrics_of(split: SplitRecord) -> list[str]:
     """Return the metrics that a split gives, besides the audit's."""
