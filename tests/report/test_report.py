@@ -121,7 +121,7 @@ def test_the_verdict_follows_the_paired_test(add_plugin, tmp_path):
     add_plugin("unlit", source, projectors="{'unlit': Unlit}")
     folder, rng = write_faces(tmp_path / "faces", people=40), np.random.default_rng(0)
     for file in sorted(folder.rglob("*.png")):
-        lit = np.asarray(Image.open(file)) / 2 + rng.uniform(0, 127, (24, 1))
+        lit = np.asarray(Image.open(file)) / 2 + rng.uniform(0, 70, (24, 1))
         Image.fromarray(lit.astype(np.uint8)).save(file)
 
     def finding(**entry):
