@@ -24,7 +24,7 @@ _SEARCH_BLOCK = 2**18
 _ADMM_ROUNDS = 300
 _STEPS_A_ROUND = 10
 _RELAXATION = 1.8
-_RHO = 0.6
+_UNIT = 1.4
 
 
 class Factored(NamedTuple):
@@ -102,12 +102,12 @@ def lasso(
     # What lies outside the atoms' span adds a constant to the objective.
     outside = np.maximum(lengths**2 - np.einsum("ij,ij->i", signals, signals, dtype=float), 0) / 2
     problem = _Problem(atoms, atoms.astype(np.float32), penalty, positive, tolerance)
-    unsolved = np.ones(len(signals), bool)
+    unsolved = np.zeros(len(signals), bool)
     for rows in _blocks(dense, max(_ADMM_BLOCK // len(atoms), 128)):
         codes[rows], unsolved[rows] = _admm(problem, signals[rows], outside[rows], codes[rows])
-    for rows in _blocks(unsolved & ~dense, max(_SEARCH_BLOCK // max(atoms.shape), 32)):
-        codes[rows] = _search(problem, signals[rows], outside[rows], codes[rows])
-    for rows in _blocks(unsolved & dense, 8):
+    sparse = _blocks(~dense, max(_SEARCH_BLOCK // max(atoms.shape), 32))
+    # The search holds every atom of every code, so dense codes go a few at a time.
+    for rows in sparse + _blocks(unsolved, 4):
         codes[rows] = _search(problem, signals[rows], outside[rows], codes[rows])
     return codes
 
@@ -137,46 +137,59 @@ def _admm(problem: _Problem, signals: Rows, outside: Rows, start: Rows) -> tuple
 
     This is the Douglas-Rachford form, whose one variable is the sum of the code and the scaled
     dual. It is held in units of penalty / rho, so that every signal has its own rho and yet the
-    same threshold, 1.
+    same threshold, 1. Convergence is fastest when that unit is near the code's typical value.
     """
-    atoms, single, penalty = problem.atoms, problem.single, problem.penalty
+    atoms, penalty = problem.atoms, problem.penalty
     energies = np.einsum("ij,ij->j", atoms, atoms)
     floor = np.float32(-np.inf if problem.positive else -1)
-    # ADMM is fastest when code and scaled dual are of one size. Ridge codes estimate that size.
-    rho = np.full((len(signals), 1), 1e-3)
-    for _ in range(3):
-        size = np.sqrt((signals**2 * energies / (energies + rho) ** 2).sum(axis=1) / len(atoms))
-        rho = _RHO * penalty / np.maximum(size[:, None], penalty)
-        rho = np.maximum(rho, energies.min() if len(energies) == len(atoms) else 0)
-    unit = penalty / rho
-    target = (signals / unit).astype(np.float32)
-    gain = (_RELAXATION / (energies + rho)).astype(np.float32)
+    largest = penalty / energies.min() if len(energies) == len(atoms) else np.inf
+    ridge = signals @ (atoms / (energies + 1e-3)).T
+    unit = _unit(np.where(start.any(axis=1, keepdims=True), start, ridge), penalty, largest)
     point = (start / unit + np.sign(start)).astype(np.float32)
     codes, left = np.empty(start.shape), np.arange(len(signals))
-    for _ in range(_ADMM_ROUNDS):
-        clipped, work = np.empty_like(point), np.empty_like(point)
-        error = np.empty_like(target)
-        for _ in range(_STEPS_A_ROUND):
-            point.clip(floor, np.float32(1), out=clipped)
-            np.subtract(point, clipped, out=work)
-            work -= clipped
-            np.subtract(target, np.matmul(work, single, out=error), out=error)
-            error *= gain
-            point += np.matmul(error, single.T, out=work)
-            clipped *= np.float32(_RELAXATION)
-            point -= clipped
-        dual = error.astype(np.float64) * (penalty / _RELAXATION)
-        peak = (work if problem.positive else abs(work)).max(axis=1) * (penalty / _RELAXATION)
-        codes[left] = current = (point - point.clip(floor, np.float32(1))) * unit
+    for round_ in range(1, _ADMM_ROUNDS):
+        gain = (_RELAXATION / (energies + penalty / unit)).astype(np.float32)
+        dual, pulls = _steps(point, problem.single, signals / unit, gain, floor)
+        peak = (pulls if problem.positive else abs(pulls)).max(axis=1) * penalty
+        clipped = point.clip(floor, np.float32(1))
+        codes[left] = current = (point - clipped) * unit
         cost = objective(atoms, signals, current, penalty)
-        going = ~problem.solved(signals, outside, cost, dual, peak)
+        going = ~problem.solved(signals, outside, cost, dual * penalty, peak)
+        if not going.any():
+            return codes, np.zeros(len(codes), bool)
+        # Each change of unit sets the iteration back, so changes grow rarer.
+        if round_.bit_count() == 1:
+            unit = _unit(current, penalty, largest).clip(unit / 10, unit * 10)
+            point = (current / unit + clipped).astype(np.float32)
         if not going.all():
-            left, point, target, gain, unit, signals, outside = (
-                rows[going] for rows in (left, point, target, gain, unit, signals, outside)
+            left, point, unit, signals, outside = (
+                rows[going] for rows in (left, point, unit, signals, outside)
             )
-        if not len(left):
-            break
     return codes, np.isin(np.arange(len(codes)), left)
+
+
+def _unit(codes: Rows, penalty: float, largest: float) -> Rows:
+    """Scale the geometric mean of each code's non-zero values."""
+    used = codes != 0
+    logs = np.log(abs(codes) + ~used, dtype=np.float32).sum(axis=1, keepdims=True, dtype=float)
+    typical = np.exp(logs / np.maximum(used.sum(axis=1, keepdims=True), 1))
+    return np.asarray(np.minimum(np.maximum(_UNIT * typical, penalty), largest))
+
+
+def _steps(point: Rows, atoms: Rows, target: Rows, gain: Rows, floor: Any) -> tuple[Rows, Rows]:
+    """Advance `point` in place. Return the last residual and its correlations, over the penalty."""
+    target, one, relaxation = target.astype(np.float32), np.float32(1), np.float32(_RELAXATION)
+    clipped, work, error = np.empty_like(point), np.empty_like(point), np.empty_like(target)
+    for _ in range(_STEPS_A_ROUND):
+        point.clip(floor, one, out=clipped)
+        np.subtract(point, clipped, out=work)
+        work -= clipped
+        np.subtract(target, np.matmul(work, atoms, out=error), out=error)
+        error *= gain
+        point += np.matmul(error, atoms.T, out=work)
+        clipped *= relaxation
+        point -= clipped
+    return error.astype(np.float64) / _RELAXATION, work / relaxation
 
 
 def _search(problem: _Problem, signals: Rows, outside: Rows, start: Rows) -> Rows:

@@ -1,0 +1,144 @@
+"""Face synthesis that borrows from the gallery and stays true to the probe's pixels."""
+
+import attrs
+import numpy as np
+
+from crossres import Array, Degradation, Images, Shape, State, Training, params
+from crossres.numerics.pixels import flatten, shape_of, to_bytes, to_grey, to_images
+from crossres.numerics.resize import resize, separable
+from crossres_sdsr.enlarger import enlarge, fit_enlarger
+from crossres_sdsr.patches import borrow, fit_patches
+from crossres_sdsr.variation import copy_training
+from crossres_sdsr.whitening import Whitening, fit_whitening, pixel_features
+
+_DETAIL_STEP = np.float32(1 / 255)
+_CHUNK = 256
+# The weight of the whole face's likeness in choosing each window's neighbours.
+_BIAS = 0.5
+# The log of the ratio between the weights of two copies whose likeness is one deviation apart.
+_SHARPNESS = 5.0
+_MOST_IDENTITY = 0.5
+_IDENTITY_PIXELS = 32
+_OVERLAP = 0.6
+
+
+@attrs.frozen
+class SDSRPlus:
+    """Add detail from varied copies of the gallery, and keep the result true to the probe.
+
+    Like SDSR, it codes a small face over small examples and applies the code to large ones. The
+    examples are copies of the training pictures, moved, turned, mirrored and lit anew, and they
+    supply only what the probe cannot say:
+
+    1. Linear regression, learned for each part of the face, enlarges the probe (`enlarge`).
+    2. Each of 49 windows takes the missing detail from the examples most like it (`borrow`).
+    3. The whole face takes detail from the enrolled people that it most resembles.
+    4. Back-projection makes the result degrade to the probe, to within the probe's noise.
+
+    Steps 2 and 3 put enrolled people's features on whoever the probe shows. The result is a guess.
+    Only luma is learned: colour is interpolated. The method is this project's own.
+
+    Attributes
+    ----------
+    identity
+        The weight of step 3. By default it falls from 0.5 at 8 px as the probe tells more.
+    """
+
+    identity: float | None = params.number(None, at_least=0, at_most=1)
+
+    def fit(self, train: Training, rng: np.random.Generator) -> State:
+        copies = copy_training(train, rng)
+        small, large = shape_of(copies.low), shape_of(copies.high)
+        enlarger = fit_enlarger(copies)
+        details = np.empty(copies.high.shape, np.int8)
+        noise = missing = 1e-7
+        for first in range(0, len(details), _CHUNK):
+            rows = slice(first, first + _CHUNK)
+            low, high = copies.low[rows], to_images(copies.high[rows])
+            detail = high - enlarge(enlarger, low)
+            details[rows] = np.rint(detail / _DETAIL_STEP).clip(-127, 127)
+            missing += np.square(detail).sum() / details.size
+            noise += np.square(low - train.degradation.shrink(high, small)).sum() / copies.low.size
+        features, means = _pixel_features(copies.low, len(train.high))
+        varied = features - means.repeat(len(features) // len(means), axis=0)
+        whitening = fit_whitening(means, varied, train.subjects, ridge=0.01, between=0.3)
+        # How many of the probe's pixels survive blur and noise.
+        passed = _spectrum(train.degradation, large, small)[1] ** 2
+        told = (passed / (passed + noise / missing)).sum()
+        identity = min(_MOST_IDENTITY, _IDENTITY_PIXELS / told)
+        return {
+            **enlarger,
+            **fit_patches(copies.low, large),
+            **whitening.as_state("pixel"),
+            **train.degradation.as_state(),
+            "examples": to_bytes(copies.low),
+            "details": details,
+            "gallery": train.gallery,
+            "noise": np.array(noise / missing),
+            "identity": np.array(identity if self.identity is None else self.identity),
+        }
+
+    def synthesize(self, state: State, low: Images, shape: Shape) -> Images:
+        grey, examples, details = to_grey(low), to_images(state["examples"]), state["details"]
+        likeness = _likeness(state, grey, examples)
+        detail = borrow(state, grey, examples, details, _BIAS * likeness)
+        enrolled = np.flatnonzero(state["gallery"].repeat(len(details) // len(state["gallery"])))
+        if len(enrolled) and (identity := float(state["identity"])):
+            # The two kinds of detail partly agree, so one gives way to the other.
+            detail *= 1 - _OVERLAP * identity
+            detail += identity * _likeliest(likeness[:, enrolled], details, enrolled)
+        high = _back_project(state, enlarge(state, low) + detail * _DETAIL_STEP, low)
+        return np.clip(resize(high, shape), 0, 1)
+
+
+def _pixel_features(examples: Images, pictures: int) -> tuple[Array, Array]:
+    """Return the features of every copy, and their mean for each training picture."""
+    features = pixel_features(examples)
+    return features, features.reshape(pictures, -1, features.shape[1]).mean(axis=1)
+
+
+def _likeness(state: State, probes: Images, examples: Images) -> Array:
+    """Return (probes, examples) cosines: half to a copy, and half to the mean of its fellows."""
+    whiten = Whitening.from_state(state, "pixel")
+    features, means = _pixel_features(examples, len(state["gallery"]))
+    targets = (whiten(features) + whiten(means).repeat(len(features) // len(means), axis=0)) / 2
+    return np.asarray(whiten(pixel_features(probes)) @ targets.T, np.float32)
+
+
+def _likeliest(likeness: Array, details: Array, rows: Array) -> Images:
+    """Average some rows of `details`, with weights that rise steeply with their likeness."""
+    behind = likeness.max(axis=1, keepdims=True) - likeness
+    behind /= likeness.std(axis=1, keepdims=True) + 1e-3
+    # The cap keeps weights out of the subnormal range, where arithmetic is slow.
+    weights = np.exp(-np.minimum(_SHARPNESS * behind, 40))
+    weights /= weights.sum(axis=1, keepdims=True)
+    total = np.zeros((len(weights), details[0].size), np.float32)
+    for first in range(0, len(rows), _CHUNK):
+        part = slice(first, first + _CHUNK)
+        total += weights[:, part] @ flatten(details[rows[part]]).astype(np.float32)
+    return total.reshape(-1, *details.shape[1:])
+
+
+def _back_project(state: State, high: Images, low: Images) -> Images:
+    """Change `high` as little as makes it degrade to `low`, by Wiener's filter."""
+    degradation = Degradation.from_state(state)
+    analyse, passed, compose = _spectrum(degradation, shape_of(high), shape_of(low))
+    gain = passed / (passed**2 + float(state["noise"]))
+    # The second pass makes up for what clipping takes away.
+    for _ in range(2):
+        np.clip(high, 0, 1, out=high)
+        error = separable(low - degradation.shrink(high, shape_of(low)), *analyse)
+        high += separable(error * gain, *compose)
+    return high
+
+
+def _spectrum(
+    degradation: Degradation, large: Shape, small: Shape
+) -> tuple[tuple[Array, Array], Array, tuple[Array, Array]]:
+    """Return the singular value decomposition of shrinking, which is that of its two axes."""
+    rows, columns = (
+        np.linalg.svd(degradation.matrix(*sides), full_matrices=False)
+        for sides in zip(large, small, strict=True)
+    )
+    passed = np.outer(rows.S, columns.S)[..., None]
+    return (rows.U.T, columns.U.T), passed, (rows.Vh.T, columns.Vh.T)
