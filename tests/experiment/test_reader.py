@@ -46,6 +46,7 @@ def read(tmp_path, text, encoding="utf-8"):
         (DATA + "[degradation]\nnoise = 10", "degradation.noise is 10.0; it must be at most 1"),
         (DATA + "[degradation]\nblur = nan", "finite number"),
         (DATA + "[degradation]\nblur = 0,5", "decimals with a point"),
+        ("seed =\xa00\n" + DATA, "non-breaking space"),
         ("sizes = [8; 16]\n" + DATA, "with commas"),
         ("My study\n" + DATA, "must start with #"),
         ("[data]\nsource = \u201corl\u201d", "straight quotes"),

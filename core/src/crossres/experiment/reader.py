@@ -19,6 +19,7 @@ _BACKSLASH = "Inside double quotes a backslash starts an escape: use / or single
 _SLIPS = (
     (r'"[^"]*\\', _BACKSLASH),
     ("[\u201c\u201d\u2018\u2019]", "Use straight quotes, not curly ones."),
+    ("[\xa0\u202f\u3000]", "Replace the non-breaking space with a plain one."),
     (r"=\s*-?\d+,\d", "Write decimals with a point, and lists in [brackets]."),
     (r"\[[^\]]*;", "Separate the items of a list with commas."),
     (r"=\s*(True|False|TRUE|FALSE)\b", "Write true and false in lower case."),
