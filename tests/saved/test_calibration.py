@@ -26,11 +26,11 @@ def test_the_rate_holds_for_the_whole_gallery(pictures):
 
 def test_many_pictures_of_few_people_do_not_support_a_low_rate():
     scores = np.random.default_rng(0).random(1000)
-    calibration = choose_threshold(scores, np.arange(1000) % 20, 0.01, 0.8, 0)
+    calibration = choose_threshold(scores, np.arange(1000) % 20, 0.01, 0.9, 0)
     assert calibration.threshold == scores.max()
     assert "too small" in calibration.warnings[0]
-    assert "about 125 people" in calibration.warnings[0]
-    assert not choose_threshold(scores, np.arange(1000) % 125, 0.01, 0.8, 0).warnings
+    assert "about 112 people" in calibration.warnings[0]
+    assert not choose_threshold(scores, np.arange(1000) % 112, 0.01, 0.9, 0).warnings
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,11 @@ import shlex
 from pathlib import Path
 
 import pytest
-import typer
 from PIL import Image
 from typer.testing import CliRunner
 
 import crossres
-from crossres.cli import saved
+from crossres.cli import app
 from crossres.numerics.pixels import to_bytes
 
 FIT = "fit gallery --size 8 --high-size 24 --no-align --out model.npz"
@@ -17,9 +16,6 @@ NAMES = ["=1+1", "007", "Zoë, K", "d", "e", "f"]
 
 def run(command):
     """Return the exit status, the output, and the messages."""
-    app = typer.Typer()
-    for function in (saved.fit, saved.synthesize, saved.identify):
-        app.command()(function)
     result = CliRunner().invoke(app, shlex.split(command))
     if isinstance(error := result.exception, crossres.CrossresError):
         return error.exit_status, result.stdout, f"{result.stderr}{error}"

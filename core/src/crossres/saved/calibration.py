@@ -18,7 +18,7 @@ from crossres.numerics.pixels import Images
 from crossres.params import number
 from crossres.saved.engine import Engine, Found
 
-FOLDS = 5
+FOLDS = 10
 
 TIE = 1e-5
 """Scores this close, relative to their size, may differ by rounding alone."""
@@ -58,8 +58,8 @@ class Calibration:
             needed = math.ceil(1 / _rate_at_size(self.fpir, 1 - 1 / FOLDS))
             warnings.append(
                 f"The gallery is too small to support {100 * self.fpir:g}% false positives: with "
-                f"{self.strangers} people held out, up to {self.lowest_fpir:.1%} of strangers may "
-                f"be matched. That rate needs about {needed} people."
+                f"{self.strangers} people held out, expect about {self.lowest_fpir:.1%} of "
+                f"strangers to match. The rate asked for needs about {needed} people."
             )
         if self.tied > 0.5:
             warnings.append(

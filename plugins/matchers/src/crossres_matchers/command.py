@@ -101,7 +101,8 @@ class Command:
             return self._read_scores(scores, len(probes), len(gallery))
 
     def _command(self) -> list[str]:
-        first, *rest = (*self.launcher, str(self.program), *self.arguments)
+        words = [*self.launcher, str(self.program), *self.arguments]
+        first, *rest = words
         if (executable := shutil.which(first)) is None:
             remedy = "Install it" if self.launcher else "Make it executable, or set launcher"
             raise Unavailable(f"command cannot run {first}: no such executable. {remedy}.")
