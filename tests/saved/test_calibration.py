@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 import crossres
 from crossres.saved.calibration import choose_threshold
@@ -22,6 +23,14 @@ def test_the_rate_holds_for_the_whole_gallery(pictures):
     draws = (rng.random(300)[subjects] ** (1 / 0.5) for _ in range(300))
     rates = [1 - choose_threshold(x, subjects, 0.05, 0.5, 0).threshold for x in draws]
     assert 0.042 < np.mean(rates) < 0.052
+
+
+@pytest.mark.parametrize("scores", [stats.norm, stats.gumbel_r, stats.logistic])
+def test_a_low_rate_holds_and_varies_less_than_the_order_statistic(scores):
+    draws = scores.rvs(size=(400, 600), random_state=0)
+    rates = scores.sf([choose_threshold(x, np.arange(600), 0.01, 1, 0).threshold for x in draws])
+    assert 0.008 < rates.mean() < 0.011
+    assert rates.std() < 0.85 * scores.sf(np.sort(draws)[:, -6]).std()
 
 
 def test_many_pictures_of_few_people_do_not_support_a_low_rate():

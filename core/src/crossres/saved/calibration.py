@@ -24,6 +24,7 @@ TIE = 1e-5
 """Scores this close, relative to their size, may differ by rounding alone."""
 
 _EXPECTED_ACCEPTS = 50  # Enough strangers for this many false positives fix the rate well.
+_TAIL = 0.1
 
 
 @attrs.frozen
@@ -116,11 +117,13 @@ def calibrate(
 def choose_threshold(
     scores: Array, subjects: NDArray[np.int64], fpir: float, enrolled: float, slack: float
 ) -> Calibration:
-    """Return the lowest threshold that keeps the expected rate for a new stranger within `fpir`.
+    """Return the threshold at which a new stranger is expected to match at the rate `fpir`.
 
     Each person has one vote, shared among their pictures, and one more person is assumed to score
     above them all. With one picture each, that is the order statistic ``floor(rate * (n + 1))``
-    from the top.
+    from the top. Where the rate is low and only 2 to 20 scores decide it, it is steadied: an
+    exponential is fitted to the highest tenth of the scores, and its quantile is kept between the
+    order statistics for half and twice the rate.
 
     Parameters
     ----------
@@ -134,10 +137,20 @@ def choose_threshold(
     _, people, pictures = np.unique(subjects, return_inverse=True, return_counts=True)
     order = np.argsort(-scores)
     votes = 1 / pictures[people[order]]
-    spare = _rate_at_size(fpir, enrolled) * (len(pictures) + 1) - 1
-    accepted = np.searchsorted(np.cumsum(votes), spare, side="right")
-    refused = float(scores[order[accepted]])
-    ties = int(np.count_nonzero(np.abs(scores - refused) <= slack))
+    falling, rate = scores[order], _rate_at_size(fpir, enrolled)
+
+    def place(share: float) -> int:
+        spare = share * (len(pictures) + 1) - 1
+        return int(np.searchsorted(np.cumsum(votes), spare, side="right"))
+
+    refused = float(falling[place(rate)])
+    # Far enough out, an exponential errs on the safe side for scores with a lighter tail.
+    if rate <= _TAIL / 8 and 2 <= rate * len(pictures) <= 20:
+        start = place(_TAIL)
+        scale = np.average(falling[:start] - falling[start], weights=votes[:start])
+        fitted = falling[start] + scale * math.log(_TAIL / rate)
+        refused = float(np.clip(fitted, falling[place(2 * rate)], falling[place(rate / 2)]))
+    ties = max(1, int(np.count_nonzero(np.abs(scores - refused) <= slack)))
     return Calibration(
         threshold=refused + slack,
         fpir=fpir,
