@@ -143,7 +143,7 @@ def _admm(problem: _Problem, signals: Rows, outside: Rows, start: Rows) -> tuple
     energies = np.einsum("ij,ij->j", atoms, atoms)
     floor = np.float32(-np.inf if problem.positive else -1)
     largest = penalty / energies.min() if len(energies) == len(atoms) else np.inf
-    ridge = signals @ (atoms / (energies + 1e-3)).T
+    ridge = signals / (energies + 1e-3) @ atoms.T
     unit = _unit(np.where(start.any(axis=1, keepdims=True), start, ridge), penalty, largest)
     point = (start / unit + np.sign(start)).astype(np.float32)
     codes, left = np.empty(start.shape), np.arange(len(signals))
@@ -162,9 +162,7 @@ def _admm(problem: _Problem, signals: Rows, outside: Rows, start: Rows) -> tuple
             unit = _unit(current, penalty, largest).clip(unit / 10, unit * 10)
             point = (current / unit + clipped).astype(np.float32)
         if not going.all():
-            left, point, unit, signals, outside = (
-                rows[going] for rows in (left, point, unit, signals, outside)
-            )
+            left, point, unit, signals, outside = _keep(going, left, point, unit, signals, outside)
     return codes, np.isin(np.arange(len(codes)), left)
 
 
@@ -204,7 +202,7 @@ def _search(problem: _Problem, signals: Rows, outside: Rows, start: Rows) -> Row
     slots = np.argsort(start == 0, axis=1, kind="stable")[:, : (start != 0).sum(axis=1).max()]
     values = np.take_along_axis(start, slots, axis=1).astype(np.float64)
     signs = np.sign(values)
-    at_minimum = ~signs.any(axis=1)
+    at_minimum = np.asarray(~signs.any(axis=1))
     codes, left = np.zeros_like(start), np.arange(len(signals))
     chosen = atoms[slots]
     for _ in range(100 + 20 * min(atoms.shape)):
@@ -224,15 +222,11 @@ def _search(problem: _Problem, signals: Rows, outside: Rows, start: Rows) -> Row
             codes[left[row], slots[row, slot]] = values[row, slot]
             if done.all():
                 return codes
-            left, signals, outside, slots, signs, values, residual, best, pull, at_minimum = (
-                rows[~done]
-                for rows in (
-                    *(left, signals, outside, slots, signs, values),
-                    *(residual, best, pull, at_minimum),
-                )
-            )
+            left, signals, outside, residual = _keep(~done, left, signals, outside, residual)
+            slots, signs, values = _keep(~done, slots, signs, values)
+            best, pull, at_minimum = _keep(~done, best, pull, at_minimum)
         if (at_minimum & signs.all(axis=1)).any():
-            slots, signs, values = (np.pad(r, ((0, 0), (0, 1))) for r in (slots, signs, values))
+            slots, signs, values = map(_widen, (slots, signs, values))
         row = np.flatnonzero(at_minimum)
         slot = (signs[row] == 0).argmax(axis=1)
         slots[row, slot], signs[row, slot] = best[row], np.sign(pull[row])
@@ -261,6 +255,14 @@ def _step(chosen: Rows, residual: Rows, penalty: float, signs: Rows, values: Row
 def _blocks(mask: NDArray[np.bool_], size: int) -> list[NDArray[np.intp]]:
     rows = np.flatnonzero(mask)
     return np.array_split(rows, -(-len(rows) // size)) if len(rows) else []
+
+
+def _keep(mask: Rows, *arrays: Rows) -> list[Rows]:
+    return [rows[mask] for rows in arrays]
+
+
+def _widen(rows: Rows) -> Rows:
+    return np.pad(rows, ((0, 0), (0, 1)))
 
 
 def _squares(rows: Rows) -> Rows:

@@ -14,7 +14,7 @@ Region = tuple[slice, slice, slice]
 
 _CELLS = 8
 _MARGIN = 2
-_RIDGE = 1e-5
+_RIDGE = 5e-5
 
 
 def fit_enlarger(copies: Copies) -> State:

@@ -9,23 +9,22 @@ from crossres import Array, Images, Shape, State
 from crossres.numerics.pixels import flatten, shape_of
 from crossres_sdsr.enlarger import Region
 
-_INTERVALS = 6
-_MARGIN = 1
-_FEATURES = 48
-_NEIGHBOURS = 32
-_LOCALITY = 1.0
-_WH = 0.5
-_TAPER = 0.5
-_SOFT = 0.1
+# Windows are centred at the ends of this many intervals along each side, and overlap by half.
+_INTERVALS = 8
+# In small pixels: the context around a window, and its least reach from the centre.
+_MARGIN, _LEAST_REACH = 1, 3
+_FEATURES = 100
+_NEIGHBOURS = 24
+_LOCALITY = 0.5
 
 
 def fit_patches(low: Images, shape: Shape) -> State:
-    """Learn the features of each window: its leading principal components, half whitened."""
+    """Learn the features of each window: its leading principal components, whitened."""
     state = {}
     for window, (_, around, _) in enumerate(_windows(shape_of(low), shape)):
         rows = _centred(low[around])
         variances, axes = np.linalg.eigh((rows.T @ rows).astype(np.float64) / len(rows))
-        axes /= (variances.clip(0) + 0.03 * variances.mean() + 1e-12) ** (_WH / 2)
+        axes /= np.sqrt(variances.clip(0) + 0.03 * variances.mean() + 1e-8)
         state[f"window{window}"] = axes[:, -_FEATURES:].astype(np.float32)
     return state
 
@@ -57,7 +56,8 @@ def borrow(state: State, probes: Images, examples: Images, details: Array, bias:
         sizes, strengths = (
             np.linalg.norm(rows, axis=1, keepdims=True) for rows in (atoms, signals)
         )
-        floor = _SOFT * sizes.mean() + 1e-6
+        # Contrast is divided out, but a nearly flat window is not scaled up to a feature.
+        floor = 0.1 * sizes.mean() + 0.01
         atoms /= sizes + floor
         signals /= strengths + floor
         scores = signals @ atoms.T
@@ -79,7 +79,7 @@ def _code(atoms: Array, signals: Array, lead: Array) -> Array:
 
     Without that taper, a rounding error that swapped two neighbours would change the picture.
     """
-    taper = (lead / (lead.max(axis=1, keepdims=True) + 1e-6)) ** _TAPER
+    taper = np.sqrt(lead / (lead.max(axis=1, keepdims=True) + 1e-3))
     offsets = atoms - signals[:, None]
     distances = np.einsum("nkd,nkd->nk", offsets, offsets)
     offsets *= taper[:, :, None]
@@ -106,7 +106,7 @@ def _spans(low: int, high: int) -> Iterator[tuple[slice, slice, Array]]:
         share = 1 - abs((np.arange(high) + 0.5) / high - middle) * _INTERVALS
         inside = np.flatnonzero(share > 0)
         away = abs(np.arange(low) + 0.5 - middle * low)
-        around = np.flatnonzero(away < low / _INTERVALS + _MARGIN)
+        around = np.flatnonzero(away < max(low / _INTERVALS + _MARGIN, _LEAST_REACH))
         if len(inside):
             spans = (slice(rows[0], rows[-1] + 1) for rows in (inside, around))
             yield next(spans), next(spans), share[inside].astype(np.float32)

@@ -31,7 +31,7 @@ class SDSRPlus:
     supply only what the probe cannot say:
 
     1. Linear regression, learned for each part of the face, enlarges the probe (`enlarge`).
-    2. Each of 49 windows takes the missing detail from the examples most like it (`borrow`).
+    2. Each of 81 windows takes the missing detail from the examples most like it (`borrow`).
     3. The whole face takes detail from the enrolled people that it most resembles.
     4. Back-projection makes the result degrade to the probe, to within the probe's noise.
 

@@ -8,7 +8,7 @@ import numpy as np
 from crossres import Array, ConfigError, Images, Shape, State, Training, Unsupported, params
 from crossres.numerics.dictionary import learn_dictionary
 from crossres.numerics.lasso import Factored, factor, lasso
-from crossres.numerics.pixels import flatten, shape_of
+from crossres.numerics.pixels import flatten
 from crossres.numerics.resize import resize
 
 MOST_PICTURES = 2500
@@ -79,9 +79,10 @@ class SDSR:
         decoders, high_codes = self._learn(train.high, widths, seed)
         # Eq. 12, and then eq. 14 and 15 as one matrix.
         decoder = np.linalg.lstsq(low_codes, high_codes, rcond=1e-6)[0]
-        for dictionary in reversed(decoders):
-            decoder = decoder @ dictionary
-        faces = (decoder / _GREY_LEVELS).astype(np.float32).reshape(-1, *train.high.shape[1:])
+        decoder /= _GREY_LEVELS
+        while decoders:
+            decoder = decoder @ decoders.pop()
+        faces = decoder.astype(np.float32).reshape(-1, *train.high.shape[1:])
         state = {"decoder": faces, "levels": np.array(len(widths))}
         for level, dictionary in enumerate(encoders):
             state[f"coordinates{level}"], state[f"axes{level}"] = factor(dictionary)
@@ -90,10 +91,7 @@ class SDSR:
     def synthesize(self, state: State, low: Images, shape: Shape) -> Images:
         decoder = state["decoder"]
         high = self.encode(state, low)[-1].astype(np.float32) @ flatten(decoder)
-        high = high.reshape(len(low), *decoder.shape[1:])
-        if shape_of(high) != shape:
-            high = resize(high, shape)
-        return np.clip(high, 0, 1, out=high)
+        return np.clip(resize(high.reshape(len(low), *decoder.shape[1:]), shape), 0, 1)
 
     def encode(self, state: State, low: Images) -> list[Array]:
         """Return the (n, atoms) codes of probes at each level (eq. 13)."""
@@ -123,4 +121,4 @@ class SDSR:
 
 
 def _pixels(images: Images) -> Array:
-    return np.multiply(flatten(images), _GREY_LEVELS, dtype=np.float64)
+    return flatten(images).astype(np.float64) * _GREY_LEVELS
