@@ -72,12 +72,14 @@ class CSC:
         # Each s x s cell of the large picture is linear in the 5x5 map values around it.
         gram = np.zeros((self.filters * SIDE**2,) * 2)
         moments = np.zeros((len(gram), scale**2))
-        for rows in np.array_split(np.arange(len(low)), min(len(low), -(-low.size // 4096))):
+        for rows in _blocks(len(low), low[0].size):
             maps = np.stack([self._maps(filters, residual) for residual in residuals[rows]], axis=1)
-            inputs = sliding_window_view(maps, low.shape[1:], axis=(2, 3))
-            inputs = inputs.transpose(0, 2, 3, 1, 4, 5).reshape(len(gram), -1)
-            gram += inputs @ inputs.T
-            moments += inputs @ as_rows(details[rows])
+            around = sliding_window_view(maps, low.shape[1:], axis=(2, 3))
+            for band in _blocks(low.shape[1], len(rows) * low.shape[2]):
+                inputs = np.moveaxis(around, 1, 3)[..., band[0] : band[-1] + 1, :]
+                inputs = inputs.reshape(len(gram), -1)
+                gram += inputs @ inputs.T
+                moments += inputs @ as_rows(details[np.ix_(rows, band)])
         cells = ridge(gram, moments, self.shrinkage / low.size)
         cells = cells.reshape(-1, SIDE, SIDE, scale, scale)[:, ::-1, ::-1]
         large = cells.swapaxes(2, 3).reshape(-1, SIDE * scale, SIDE * scale)
@@ -115,6 +117,12 @@ def residual_of(planes: Planes, smoothness: float) -> Planes:
     passed = box / (box + smoothness * np.add.outer(2 - down, 2 - across))
     smooth = idctn(dctn(planes, axes=(-2, -1)) * passed.astype(np.float32), axes=(-2, -1))
     return np.asarray(planes - smooth)
+
+
+def _blocks(count: int, pixels: int) -> list[Array]:
+    """Group the numbers of `count` things of so many pixels each, a few thousand pixels a group."""
+    size = max(1, 4096 // pixels)
+    return np.split(np.arange(count), range(size, count, size))
 
 
 def _crop(planes: Planes, margin: int) -> Planes:

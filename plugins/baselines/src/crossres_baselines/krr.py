@@ -84,7 +84,7 @@ class KRR:
         def guess(plane: Planes) -> Planes:
             smooth = enlarge(plane, scale)
             details, norms = _candidates(state, smooth)
-            errors = np.tensordot(state["errors"], _surroundings(details, scale), (0, 0))
+            errors = _errors(state["errors"], details, scale)
             blend = smooth + _blend(details, errors, state["temperature"])
             edges = self._strong_edges(smooth, norms, scale)
             spread = _SPREADS[min(scale, 4)]
@@ -129,10 +129,13 @@ def _candidates(state: State, smooth: Planes) -> tuple[Planes, Planes]:
     return around[np.arange(len(maps)), :, :, down, across], norms
 
 
-def _surroundings(details: Planes, scale: int) -> Planes:
-    """Return (225, height, width): every candidate of each pixel and of its neighbours."""
+def _errors(regressors: Array, details: Planes, scale: int) -> Planes:
+    """Estimate each candidate's error from all the candidates of its pixel and those around."""
     windows = cut(details, _WINDOW, dilation=scale // 2)
-    return windows.transpose(0, 3, 4, 1, 2).reshape(-1, *details.shape[1:])
+    errors = np.zeros_like(details)
+    for down, across in np.ndindex(_WINDOW, _WINDOW):
+        errors += np.tensordot(regressors[:, down, across], windows[..., down, across], (0, 0))
+    return errors
 
 
 def _blend(details: Array, errors: Array, temperature: Array) -> Planes:
@@ -144,10 +147,12 @@ def _blend(details: Array, errors: Array, temperature: Array) -> Planes:
 def _fit_blending(
     state: State, smooth: Planes, missing: Planes, rng: np.random.Generator
 ) -> dict[str, Array]:
-    """Fit the error regressors on half of the pixels, and the temperature on the rest."""
-    details = [_candidates(state, plane)[0] for plane in smooth]
-    inputs = np.hstack([as_rows(_surroundings(maps, int(state["scale"]))) for maps in details])
-    guesses, truth = np.hstack([as_rows(maps) for maps in details]), missing.ravel()
+    """Fit the error regressors on half of a sample of pixels, and the temperature on the rest."""
+    details = np.stack([_candidates(state, plane)[0] for plane in smooth], axis=1)
+    faces, rows, columns = draw_places(np.ones_like(missing), _BLENDING_PIXELS, rng)
+    windows = cut(details, _WINDOW, dilation=int(state["scale"]) // 2)[:, faces, rows, columns]
+    inputs = np.moveaxis(windows, 1, 3).reshape(len(details) * _WINDOW**2, -1)
+    guesses, truth = details[:, faces, rows, columns], missing[faces, rows, columns]
     first = rng.random(len(truth)) < 0.5
     known = inputs[:, first]
     regressors = ridge(known @ known.T, known @ (guesses - truth)[:, first].T, 1e-3)
@@ -156,4 +161,7 @@ def _fit_blending(
         np.sum((_blend(guesses[:, ~first], errors, temperature) - truth[~first]) ** 2)
         for temperature in _TEMPERATURES
     ]
-    return {"errors": regressors, "temperature": np.array(_TEMPERATURES[np.argmin(losses)])}
+    return {
+        "errors": regressors.reshape(len(details), _WINDOW, _WINDOW, -1),
+        "temperature": np.array(_TEMPERATURES[np.argmin(losses)]),
+    }

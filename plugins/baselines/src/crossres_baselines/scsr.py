@@ -19,7 +19,7 @@ from crossres_baselines._patches import as_rows, centred, cut, draw_places, past
 
 _SIDE = 3
 _PIXELS = 8_000_000
-_PATCH_VALUES = 16_000_000
+_PATCH_VALUES = 6_000_000
 _MIN_VARIANCE = 10 / 255**2
 # The authors' weighting: the features count twice as much as the large patch.
 _FEATURE_WEIGHT = 2
