@@ -14,12 +14,12 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import dlib_speed
 import numpy as np
 import spams
 from sklearn.decomposition import sparse_encode
 from threadpoolctl import threadpool_limits
 
+import dlib_speed
 from crossres import Array, Degradation, Images, Training
 from crossres.data import DataSpec, load_dataset
 from crossres.methods.resolve import resolve

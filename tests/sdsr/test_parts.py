@@ -50,7 +50,7 @@ def test_the_enlarger_is_least_squares():
     low = rng.random((300, 3, 2, 1), np.float32)
     high = to_bytes(rng.random((300, 9, 11, 1)) / 2 + low[:, :1, :1] / 2)
     peer = LinearRegression().fit(flatten(low), flatten(to_images(high)))
-    result = enlarge(fit_enlarger(variation.Copies(low, high)), low)
+    result = enlarge(fit_enlarger(variation.Copies(low, high, np.ones(300)), trust=1), low)
     np.testing.assert_allclose(flatten(result), peer.predict(flatten(low)), atol=1e-3)
 
 

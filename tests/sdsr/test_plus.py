@@ -30,6 +30,12 @@ def test_noise_is_not_projected_back(faces, training):
     assert error(resize(high, (16, 16)), clean.low) < 0.7 * error(noisy.low, clean.low)
 
 
+def test_one_enrolled_face_is_not_painted_on_everyone(faces, training):
+    probes = training(faces[1:11, :1])
+    high = synthesized(training(faces[:1, :1]), probes.low)
+    assert error(high, probes.high) < error(resize(probes.low, (32, 32)), probes.high)
+
+
 def test_only_enrolled_people_lend_their_identity(faces, training):
     def lent(gallery):
         train = training(faces[:10, :1], gallery=gallery)

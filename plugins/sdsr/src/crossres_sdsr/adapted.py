@@ -20,12 +20,17 @@ _FEWEST_COPIES, _MOST_COPIES = 4, 24
 # Values kept to estimate the scatter, which bounds memory when embeddings are long.
 _SCATTER_VALUES = 2**23
 _PICTURES_AT_ONCE = 128
-_SYNTHESIS = 0.5
-_PIXELS = 0.4
-_RIDGE = 1.0
-_BETWEEN = 0.5
+_SYNTHESIS, _PIXELS = 0.5, 0.4
 _MATCHER = "matcher_"
-_ONLY_FOR_SYNTHESIS = ("details", "examples", "window")
+_ONLY_FOR_SYNTHESIS = (
+    "details",
+    "examples",
+    "window",
+    "counts",
+    "enrolled_examples",
+    "noise",
+    "identity",
+)
 
 
 class _Summary(NamedTuple):
@@ -61,7 +66,7 @@ class Adapted:
     matcher
         Any matcher that gives embeddings.
     copies
-        Copies of each picture to embed. By default 24 at 8 px, falling to 4 from 24 px.
+        Copies of each gallery picture to embed. By default 24 at 8 px, falling to 4 from 24 px.
     synthesis
         Use the third cosine. Without it a probe costs under half, and a few more are missed.
     """
@@ -83,24 +88,27 @@ class Adapted:
         state["low_shape"] = np.array([height, width])
         state["copies"] = np.array(self.copies or wanted // 2 * 2)
         state["seed"] = np.array(rng.integers(2**63))
+        # Training people need no templates, so a few copies of each are enough.
+        gallery, others = np.flatnonzero(train.gallery), np.flatnonzero(~train.gallery)
         parts, varied = [], []
-        for part, differences in self._summarise(state, train.high):
-            step = -(-differences.size * len(train.high) // (len(part.sharp) * _SCATTER_VALUES))
-            parts.append(part)
-            varied.append(differences[::step].copy())
-        summary = _joined(parts)
+        for rows, count in ((gallery, int(state["copies"])), (others, _FEWEST_COPIES)):
+            for part, differences in self._summarise(state, train.high[rows], count):
+                step = -(-differences.size * len(rows) // (len(part.sharp) * _SCATTER_VALUES))
+                parts.append(part)
+                varied.append(differences[::step].copy())
+        summary, subjects = _joined(parts), train.subjects[np.r_[gallery, others]]
         whitening = fit_whitening(
-            summary.small, np.concatenate(varied), train.subjects, ridge=_RIDGE, between=_BETWEEN
+            summary.small, np.concatenate(varied), subjects, ridge=1, between=0.5
         )
         state |= whitening.as_state("embedding")
-        state["sharp_centre"] = centre_of(summary.sharp)
+        state["sharp_centre"] = centre_of(summary.sharp, subjects)
         sharp, small = summary.sharp - state["sharp_centre"], summary.small - whitening.centre
         slope = np.vdot(sharp, small) / (np.vdot(sharp, sharp) + 1e-30)
         state["survival"] = np.array(np.clip(slope, 0, 1))
         # Embedding is most of the cost, so the gallery's is not done again.
-        ids = [picture_id(picture) for picture in train.high[train.gallery]]
+        ids = [picture_id(picture) for picture in train.high[gallery]]
         state["enrolled_ids"] = np.array(ids, dtype=str)
-        state["enrolled"] = _template(state, _Summary(*(rows[train.gallery] for rows in summary)))
+        state["enrolled"] = _template(state, _Summary(*(rows[: len(ids)] for rows in summary)))
         return state
 
     def project_low(self, state: State, low: Images) -> Array:
@@ -122,16 +130,19 @@ class Adapted:
         templates = np.empty((len(high), state["enrolled"].shape[1]), np.float32)
         templates[rows >= 0] = state["enrolled"][rows[rows >= 0]]
         if (rows < 0).any():
-            parts = [part for part, _ in self._summarise(state, high[rows < 0])]
+            summaries = self._summarise(state, high[rows < 0], int(state["copies"]))
+            parts = [part for part, _ in summaries]
             templates[rows < 0] = _template(state, _joined(parts))
         return templates
 
     def compare(self, state: State, probes: Array, gallery: Array) -> Array:
         return np.asarray(probes @ gallery.T)
 
-    def _summarise(self, state: State, high: Images) -> Iterator[tuple[_Summary, Array]]:
+    def _summarise(
+        self, state: State, high: Images, count: int
+    ) -> Iterator[tuple[_Summary, Array]]:
         """Yield a few pictures' summary at a time, and their copies' differences from the mean."""
-        degradation, count = Degradation.from_state(state), int(state["copies"])
+        degradation = Degradation.from_state(state)
         shape = tuple(state["low_shape"].tolist())
         size = max(_PICTURES_AT_ONCE // count, 1)
         for first in range(0, len(high), size):

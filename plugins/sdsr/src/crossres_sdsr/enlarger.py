@@ -17,10 +17,10 @@ _MARGIN = 2
 _RIDGE = 5e-5
 
 
-def fit_enlarger(copies: Copies) -> State:
+def fit_enlarger(copies: Copies, trust: float) -> State:
     """Regress each cell of the large picture on the small pixels in and around it.
 
-    The ridge pulls towards bicubic interpolation, which is what few or flat pictures then give.
+    The result is `trust` times that regression, and the rest bicubic interpolation.
     """
     shape, small = shape_of(copies.high), shape_of(copies.low)
     state = {"shape": np.array(shape)}
@@ -33,7 +33,9 @@ def fit_enlarger(copies: Copies) -> State:
         bicubic = np.kron(rows[inside[1], around[1]], columns[inside[2], around[2]]).T
         ridge = _RIDGE * len(x)
         weights = np.linalg.solve(x.T @ x + ridge * np.eye(len(middle)), x.T @ y + ridge * bicubic)
-        state[f"cell{cell}"] = np.vstack([weights, y.mean(axis=0) - middle @ weights], dtype="f4")
+        offset = trust * (y.mean(axis=0) - middle @ weights)
+        weights = trust * weights + (1 - trust) * bicubic
+        state[f"cell{cell}"] = np.vstack([weights, offset], dtype=np.float32)
     return state
 
 

@@ -8,7 +8,7 @@ from crossres.numerics.pixels import flatten, shape_of, to_bytes, to_grey, to_im
 from crossres.numerics.resize import resize, separable
 from crossres_sdsr.enlarger import enlarge, fit_enlarger
 from crossres_sdsr.patches import borrow, fit_patches
-from crossres_sdsr.variation import copy_training
+from crossres_sdsr.variation import copy_training, generality
 from crossres_sdsr.whitening import Whitening, fit_whitening, pixel_features
 
 _DETAIL_STEP = np.float32(1 / 255)
@@ -17,8 +17,8 @@ _CHUNK = 256
 _BIAS = 0.5
 # The log of the ratio between the weights of two copies whose likeness is one deviation apart.
 _SHARPNESS = 5.0
-_MOST_IDENTITY = 0.5
-_IDENTITY_PIXELS = 32
+# The default `identity` is this count over that of the probe's informative pixels, up to a limit.
+_IDENTITY_PIXELS, _MOST_IDENTITY = 32, 0.5
 _OVERLAP = 0.6
 
 
@@ -36,7 +36,8 @@ class SDSRPlus:
     4. Back-projection makes the result degrade to the probe, to within the probe's noise.
 
     Steps 2 and 3 put enrolled people's features on whoever the probe shows. The result is a guess.
-    Only luma is learned: colour is interpolated. The method is this project's own.
+    Only luma is learned: colour is interpolated. The method is this project's own, and its
+    constants were chosen on LFW alone.
 
     Attributes
     ----------
@@ -49,18 +50,19 @@ class SDSRPlus:
     def fit(self, train: Training, rng: np.random.Generator) -> State:
         copies = copy_training(train, rng)
         small, large = shape_of(copies.low), shape_of(copies.high)
-        enlarger = fit_enlarger(copies)
+        trust = generality(train.subjects)
+        enlarger = fit_enlarger(copies, trust)
         details = np.empty(copies.high.shape, np.int8)
         noise = missing = 1e-7
         for first in range(0, len(details), _CHUNK):
             rows = slice(first, first + _CHUNK)
             low, high = copies.low[rows], to_images(copies.high[rows])
             detail = high - enlarge(enlarger, low)
-            details[rows] = np.rint(detail / _DETAIL_STEP).clip(-127, 127)
+            details[rows] = np.rint(trust * detail / _DETAIL_STEP).clip(-127, 127)
             missing += np.square(detail).sum() / details.size
             noise += np.square(low - train.degradation.shrink(high, small)).sum() / copies.low.size
-        features, means = _pixel_features(copies.low, len(train.high))
-        varied = features - means.repeat(len(features) // len(means), axis=0)
+        features, means = _pixel_features(copies.low, copies.counts)
+        varied = features - means.repeat(copies.counts, axis=0)
         whitening = fit_whitening(means, varied, train.subjects, ridge=0.01, between=0.3)
         # How many of the probe's pixels survive blur and noise.
         passed = _spectrum(train.degradation, large, small)[1] ** 2
@@ -73,35 +75,39 @@ class SDSRPlus:
             **train.degradation.as_state(),
             "examples": to_bytes(copies.low),
             "details": details,
-            "gallery": train.gallery,
+            "counts": copies.counts,
+            "enrolled_examples": np.flatnonzero(train.gallery.repeat(copies.counts)),
             "noise": np.array(noise / missing),
             "identity": np.array(identity if self.identity is None else self.identity),
         }
 
     def synthesize(self, state: State, low: Images, shape: Shape) -> Images:
         grey, examples, details = to_grey(low), to_images(state["examples"]), state["details"]
-        likeness = _likeness(state, grey, examples)
-        detail = borrow(state, grey, examples, details, _BIAS * likeness)
-        enrolled = np.flatnonzero(state["gallery"].repeat(len(details) // len(state["gallery"])))
+        enrolled = state["enrolled_examples"]
+        likeness = _likeness(state, grey, examples)[:, enrolled]
+        # A training person may resemble the probe, but is not the one in it.
+        bias = np.zeros((len(low), len(examples)), np.float32)
+        bias[:, enrolled] = _BIAS * likeness
+        detail = borrow(state, grey, examples, details, bias)
         if len(enrolled) and (identity := float(state["identity"])):
             # The two kinds of detail partly agree, so one gives way to the other.
             detail *= 1 - _OVERLAP * identity
-            detail += identity * _likeliest(likeness[:, enrolled], details, enrolled)
+            detail += identity * _likeliest(likeness, details, enrolled)
         high = _back_project(state, enlarge(state, low) + detail * _DETAIL_STEP, low)
         return np.clip(resize(high, shape), 0, 1)
 
 
-def _pixel_features(examples: Images, pictures: int) -> tuple[Array, Array]:
+def _pixel_features(examples: Images, counts: Array) -> tuple[Array, Array]:
     """Return the features of every copy, and their mean for each training picture."""
     features = pixel_features(examples)
-    return features, features.reshape(pictures, -1, features.shape[1]).mean(axis=1)
+    return features, np.add.reduceat(features, counts.cumsum() - counts) / counts[:, None]
 
 
 def _likeness(state: State, probes: Images, examples: Images) -> Array:
     """Return (probes, examples) cosines: half to a copy, and half to the mean of its fellows."""
     whiten = Whitening.from_state(state, "pixel")
-    features, means = _pixel_features(examples, len(state["gallery"]))
-    targets = (whiten(features) + whiten(means).repeat(len(features) // len(means), axis=0)) / 2
+    features, means = _pixel_features(examples, state["counts"])
+    targets = (whiten(features) + whiten(means).repeat(state["counts"], axis=0)) / 2
     return np.asarray(whiten(pixel_features(probes)) @ targets.T, np.float32)
 
 

@@ -15,8 +15,10 @@ _SHIFT, _ROLL, _ZOOM, _BEND = 0.012, 0.025, 0.025, 0.005
 _YAW, _PITCH = 0.07, 0.04
 _GAIN, _LIGHT, _SURROUND = 0.1, 0.08, 0.2
 
+# The gallery has this many copies, and the training people as many again.
 _COPIES_IN_ALL = 4000
-_FEWEST_COPIES, _MOST_COPIES = 2, 48
+_MOST_COPIES = 48
+_HALF_TRUST = 6
 
 
 @attrs.frozen(eq=False)
@@ -27,29 +29,43 @@ class Copies:
     ----------
     low : Images
     high : Bytes
+    counts : int64 (pictures,)
+        How many copies each picture has.
     """
 
     low: Images
     high: Bytes
+    counts: Array
 
 
 def copy_training(train: Training, rng: np.random.Generator) -> Copies:
     """Vary and degrade the training pictures; the fewer they are, the more often each."""
-    count, (height, width) = len(train.high), shape_of(train.high)
-    allowed = MOST_PIXELS // (height * width)
-    if count > allowed:
+    large, small = shape_of(train.high), shape_of(train.low)
+    allowed = MOST_PIXELS // (large[0] * large[1])
+    if len(train.high) > allowed:
         raise Unsupported(
-            f"it learns from at most {allowed} pictures of {width} x {height}, not {count};"
-            " use fewer or smaller pictures"
+            f"it learns from at most {allowed} pictures of {large[1]} x {large[0]},"
+            f" not {len(train.high)}; use fewer or smaller pictures"
         )
-    wanted = np.clip(min(_COPIES_IN_ALL, 2 * allowed) // count, _FEWEST_COPIES, _MOST_COPIES)
-    each = int(wanted) // 2 * 2
-    low = np.empty((count, each, *shape_of(train.low), 1), np.float32)
-    high = np.empty((count, each, height, width, 1), np.uint8)
-    for row, face in enumerate(to_grey(train.high)):
-        low[row], varied = degraded_copies(face, each, train.degradation, shape_of(train.low), rng)
-        high[row] = to_bytes(varied)
-    return Copies(low.reshape(-1, *low.shape[2:]), high.reshape(-1, *high.shape[2:]))
+    fellows = np.where(train.gallery, train.gallery.sum(), (~train.gallery).sum())
+    pairs = np.rint(min(_COPIES_IN_ALL, allowed) / fellows / 2).astype(np.int64)
+    counts = np.clip(2 * pairs, 2, _MOST_COPIES)
+    low = np.empty((counts.sum(), *small, 1), np.float32)
+    high = np.empty((counts.sum(), *large, 1), np.uint8)
+    for face, count, end in zip(to_grey(train.high), counts, counts.cumsum(), strict=True):
+        rows = slice(end - count, end)
+        low[rows], varied = degraded_copies(face, count, train.degradation, small, rng)
+        high[rows] = to_bytes(varied)
+    return Copies(low, high, counts)
+
+
+def generality(subjects: Array) -> float:
+    """Return how far, from 0 to 1, to take these people as typical of all faces.
+
+    What is learned from a handful would make every stranger resemble them.
+    """
+    people = len(np.unique(subjects))
+    return people**2 / (people**2 + float(_HALF_TRUST) ** 2)
 
 
 def degraded_copies(

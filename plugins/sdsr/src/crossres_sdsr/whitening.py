@@ -10,11 +10,12 @@ from crossres.numerics.distance import unit_rows
 from crossres.numerics.lasso import factor
 from crossres.numerics.pixels import flatten, shape_of, to_grey
 from crossres.numerics.resize import resize
+from crossres_sdsr.variation import generality
 
 _PIXEL_SIDE = 16
 _MOST_AXES = 256
+# Longer features than this have their scatter estimated from about this many rows.
 _MOST_ROWS = 1024
-_REAL = 1.0
 # Repeat pictures at which their scatter gets half its full weight.
 _HALF_TRUST = 30
 
@@ -70,20 +71,20 @@ def fit_whitening(
     real = means[repeated] - people[person[repeated]]
     parts = [
         _weighted(varied, 1),
-        _weighted(real, _REAL * trust * len(real) / max(spare, 1)),
+        _weighted(real, trust * len(real) / max(spare, 1)),
         _weighted(means - means.mean(axis=0), between * (1 - trust)),
     ]
     coordinates, axes = factor(np.concatenate(parts))
     variances = np.square(coordinates).sum(axis=0)
     floor = ridge * variances.sum() / min(means.shape[1], _MOST_AXES)
     scales = np.sqrt(floor / (variances + floor))
-    values = (centre_of(means), axes[-_MOST_AXES:], scales[-_MOST_AXES:])
+    values = (centre_of(means, subjects), axes[-_MOST_AXES:], scales[-_MOST_AXES:])
     return Whitening(*(value.astype(np.float32) for value in values))
 
 
-def centre_of(features: Array) -> Array:
-    """Return the mean of many rows, shrunk for few: one picture less its own mean is nothing."""
-    return np.asarray(features.mean(axis=0) * (1 - 1 / (len(features) ** 2 + 1)))
+def centre_of(features: Array, subjects: Array) -> Array:
+    """Return the mean of many rows, shrunk for few people: a face less its own mean is nothing."""
+    return np.asarray(features.mean(axis=0) * generality(subjects))
 
 
 def pixel_features(low: Images) -> Array:
