@@ -48,8 +48,9 @@ def smooth_basis(images: Images) -> Basis:
     scale[:channels] = np.inf
     spectra /= scale
     explained = free.scores.T @ spectra
-    for row, scores in zip(spectra, free.scores, strict=True):
-        row -= scores @ explained
+    # A row at a time, and then freed, so that two copies of the pictures are the most in memory.
+    for row in range(len(spectra)):
+        spectra[row] -= free.scores[row] @ explained
     rest = decompose(spectra)
     del spectra
 
