@@ -17,6 +17,11 @@ ROUGH_BELOW = 100
 """With fewer unenrolled people than this, open-set figures are marked as rough."""
 
 
+def marked(label: str, oracle: bool) -> str:
+    """Return a row's name, which says so if its settings were chosen on the test set."""
+    return f"{label} (oracle)" if oracle else label
+
+
 @attrs.frozen
 class Series:
     """One figure of one method, matcher and size, over the repeats."""
@@ -53,7 +58,7 @@ class Series:
     @property
     def name(self) -> str:
         """The method's label, marked if it is an oracle."""
-        return self.method.label + (" (oracle)" if self.oracle else "")
+        return marked(self.method.label, self.oracle)
 
 
 @attrs.frozen

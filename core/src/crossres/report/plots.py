@@ -14,7 +14,7 @@ from matplotlib.ticker import FixedLocator, NullLocator
 from crossres.contract import Array
 from crossres.metrics import verification
 from crossres.metrics.identification import cmc
-from crossres.report.analysis import Analysis, Series
+from crossres.report.analysis import Analysis, Series, marked
 from crossres.report.tables import TITLES
 from crossres.results import figures
 from crossres.results.model import Cell, Search
@@ -45,12 +45,14 @@ Curve = Callable[[Cell], tuple[Array, Array]]
 class _Panels:
     """Rows of axes with one legend. Margins are fixed, as a layout pass would double the time."""
 
-    def __init__(self, count: int, columns: int, names: int, width: float = 3.0) -> None:
+    def __init__(self, count: int, columns: int, names: Sequence[str], width: float = 3.0) -> None:
         columns = min(count, columns)
         rows = math.ceil(count / columns)
         wide = max(width * columns + 0.3, 5.2)
-        self._legend_columns = max(1, int(wide / 1.7))
-        foot = 0.6 + 0.22 * math.ceil(names / self._legend_columns)
+        entry = 0.7 + 0.068 * max(map(len, names), default=0)  # Inches.
+        wide = max(wide, min(entry, 12))
+        self._legend_columns = max(1, int(wide / entry))
+        foot = 0.6 + 0.22 * math.ceil(len(names) / self._legend_columns)
         tall = 2.9 * rows - 0.3 + foot
         self.figure = Figure(figsize=(wide, tall))
         margins = {"left": 0.65 / wide, "right": 1 - 0.2 / wide, "top": 1 - 0.35 / tall}
@@ -77,7 +79,7 @@ class _Panels:
 
 def accuracy(analysis: Analysis) -> Figure:
     """Plot the headline metric against probe size, one panel a matcher."""
-    panels = _Panels(len(analysis.matchers), 3, len(analysis.results.methods), width=4.0)
+    panels = _Panels(len(analysis.matchers), 3, _names(analysis), width=4.0)
     for axes, matcher in zip(panels.axes, analysis.matchers, strict=True):
         lines: dict[str, list[Series]] = {}
         for size in analysis.sizes:
@@ -135,7 +137,7 @@ def by_dimension(searches: Sequence[Search]) -> Figure | None:
     names = list(dict.fromkeys(map(_search_name, searches)))
     if not searches:
         return None
-    panels = _Panels(len(sizes), 3, 2 * len(names), width=4.0)
+    panels = _Panels(len(sizes), 3, names, width=4.0)
     for search in searches:
         axes, name = panels.axes[sizes.index(search.size)], _search_name(search)
         dimensions = np.array(search.grid["dimensions"], dtype=float)
@@ -151,7 +153,7 @@ def heat_maps(searches: Sequence[Search]) -> Figure | None:
     searches = [search for search in searches if len(_map_keys(search)) == 2]
     if not searches:
         return None
-    panels = _Panels(len(searches), 3, 1, width=4.6)
+    panels = _Panels(len(searches), 3, [], width=4.6)
     for axes, search in zip(panels.axes, searches, strict=True):
         keys = _map_keys(search)
         mesh = axes.pcolormesh(_best_over_rest(search, keys), cmap=matplotlib.colormaps["viridis"])
@@ -172,7 +174,7 @@ def _curves(
     columns = {size: column for size, column in columns.items() if column}
     if not columns:
         return None
-    panels = _Panels(len(columns), 3, max(map(len, columns.values())))
+    panels = _Panels(len(columns), 3, _names(analysis))
     for axes, (size, column) in zip(panels.axes, columns.items(), strict=True):
         for series in column:
             points = [curve(cell) for cell in series.cells]
@@ -188,6 +190,11 @@ def _curves(
         axes.xaxis.set_minor_locator(NullLocator())
         axes.xaxis.set_major_formatter("{x:g}")
     return panels.finish()
+
+
+def _names(analysis: Analysis) -> list[str]:
+    cells = [cell for cell in analysis.results.cells if cell.outcome]
+    return sorted({marked(cell.method, cell.selection == "oracle") for cell in cells})
 
 
 def _style(analysis: Analysis, series: Series) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import attrs
 
-from crossres.report.analysis import Analysis, Series
+from crossres.report.analysis import Analysis, Series, marked
 from crossres.results import figures
 from crossres.results.model import Cell
 
@@ -142,8 +142,8 @@ def timing(analysis: Analysis) -> Table:
         cells = [cell for cell in analysis.results.cells if cell.method == method.label]
         if method.kind in ("synthesizer", "projector"):
             step = "synthesize" if method.kind == "synthesizer" else "project"
-            mark = " (oracle)" if any(cell.selection == "oracle" for cell in cells) else ""
-            lines.append(Line(method.label + mark, _times(cells, "fit", step), method.control))
+            name = marked(method.label, any(cell.selection == "oracle" for cell in cells))
+            lines.append(Line(name, _times(cells, "fit", step), method.control))
     for matcher in filter(None, analysis.matchers):
         cells = [cell for cell in analysis.results.cells if cell.matcher == matcher]
         lines.append(Line(f"{matcher} (matcher)", _times(cells, "fit_matcher", "enrol")))
