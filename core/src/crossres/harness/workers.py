@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from concurrent.futures import Future
 from typing import Any
 
@@ -37,6 +38,8 @@ class Processes:
 
     def __init__(self, jobs: int) -> None:
         self.slots = jobs
+        # loky replaces a worker whose memory has grown, between units, and loses nothing.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         self._last: dict[Any, Future[Arrays | Failure]] = {}
 
     def submit(self, call: Call) -> "Future[Arrays | Failure]":

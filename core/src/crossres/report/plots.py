@@ -85,8 +85,11 @@ def accuracy(analysis: Analysis) -> Figure:
         for size in analysis.sizes:
             for series in analysis.complete(matcher, size, analysis.headline):
                 lines.setdefault(series.name, []).append(series)
-        for name, line in lines.items():
-            sizes, style = [series.cells[0].size for series in line], _style(analysis, line[0])
+        for index, (name, line) in enumerate(lines.items()):
+            # With a single size, methods stand side by side so that none hides another.
+            aside = (index - (len(lines) - 1) / 2) * (len(analysis.sizes) == 1)
+            sizes = [series.cells[0].size + aside for series in line]
+            style = _style(analysis, line[0])
             means = np.array([100 * series.mean for series in line])
             spread = np.array([100 * (series.deviation or 0) for series in line])
             panels.plot(axes, name, sizes, means, **{"marker": ".", **style})
