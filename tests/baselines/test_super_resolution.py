@@ -137,3 +137,9 @@ def test_the_edge_prior_changes_only_its_share_of_the_pixels():
 def test_lcr_patches_must_advance():
     with pytest.raises(ConfigError, match="overlap is 3; it must be below patch, 3"):
         resolve({"name": "lcr", "overlap": 3}, "synthesizer")
+
+
+def test_a_network_does_not_learn_a_few_faces_by_heart(faces):
+    pytest.importorskip("torch", reason="training needs the torch extra")
+    method, state = fitted("fsrcnn", faces[:10], 12)
+    assert gain(method, state, shrunk(faces[-6:], 12), faces[-6:]) > 0.4

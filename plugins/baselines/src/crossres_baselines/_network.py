@@ -65,14 +65,18 @@ class Network(ABC):
         ``"shipped"`` uses the weights learned from general pictures, which exist for x2, x3 and
         x4. ``"faces"`` starts from the nearest of those and trains on the protocol's faces, which
         needs torch. ``"auto"`` is ``"shipped"`` where they exist and ``"faces"`` elsewhere.
-    steps, rate
-        The length of training on faces, and its peak learning rate.
+    steps, passes
+        Training on faces ends at whichever comes first: so many steps, or so many passes over the
+        faces. A network that sees a few faces too often does worse than interpolation on others.
+    rate
+        The peak learning rate.
     """
 
     stem: ClassVar[str]
 
     weights: Literal["auto", "shipped", "faces"] = "auto"
     steps: int = params.number(1500, at_least=1, at_most=1_000_000)
+    passes: int = params.number(16, at_least=1, at_most=1_000_000)
     rate: float = params.number(1e-3, above=0, at_most=0.01)
 
     @abstractmethod
@@ -107,8 +111,12 @@ class Network(ABC):
             self._require_training(scale)
             if scale != nearest:
                 weights = self.initial(scale, rng, weights)
-            crops = self._crops(*draw_pixels(train, _TRAINING_PIXELS, rng), scale, rng)
-            weights = self.train(weights, crops, scale)
+            low, high = draw_pixels(train, _TRAINING_PIXELS, rng)
+            count, side = self.batch(scale)
+            pixels = count * int(np.minimum(side, low.shape[1:]).prod())
+            allowed = -(-self.passes * low.size // pixels)
+            shorter = attrs.evolve(self, steps=min(self.steps, allowed))
+            weights = shorter.train(weights, self._crops(low, high, scale, rng), scale)
         return weights
 
     def synthesize(self, state: State, low: Images, shape: Shape) -> Images:
