@@ -71,7 +71,7 @@ class Adapted:
         Use the third cosine. Without it a probe costs under half, and a few more are missed.
     """
 
-    matcher: Embedder = params.matcher("dlib")  # noqa: RUF009
+    matcher: Embedder = params.matcher("dlib")
     copies: int | None = params.number(None, at_least=2, at_most=1000)
     synthesis: bool = True
 
