@@ -42,6 +42,14 @@ def test_a_class_named_by_a_string_is_imported_only_when_chosen(add_plugin):
         resolve("late", "synthesizer")
 
 
+def test_a_class_that_is_no_method_is_named(add_plugin):
+    source = "class Bare: pass\n@attrs.frozen\nclass Odd:\n    size: 'Unknown' = 1"
+    add_plugin("odd", source, synthesizers="{'bare': Bare, 'odd': Odd}")
+    for name, cause in (("bare", "attrs.frozen"), ("odd", "Unknown")):
+        with pytest.raises(ConfigError, match=f"plugin 'odd'.*{cause}"):
+            resolve(name, "synthesizer")
+
+
 def test_two_plugins_with_one_name_need_the_plugin_named(add_plugin):
     add_plugin("rival", PLAIN, synthesizers="{'lanczos': Plain}")
     with pytest.raises(ConfigError, match="'baselines:lanczos' or 'rival:lanczos'"):

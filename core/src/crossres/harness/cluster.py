@@ -1,5 +1,6 @@
 """Workers on a Dask cluster. Inputs and results travel by value: no shared disk is needed."""
 
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
@@ -33,6 +34,8 @@ class Cluster:
         except BaseException:
             self.close()
             raise
+        # Pictures travel inside their task on purpose: a scattered copy dies with its worker.
+        warnings.filterwarnings("ignore", "Sending large graph", UserWarning)
         self.slots: int = sum(self._client.nthreads().values())
         self._executor = self._client.get_executor(pure=False)
 

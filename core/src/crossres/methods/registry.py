@@ -42,15 +42,16 @@ class Offer:
         """Import the class."""
         try:
             cls = pkgutil.resolve_name(self.target) if isinstance(self.target, str) else self.target
+            if isinstance(cls, type) and attrs.has(cls):
+                attrs.resolve_types(cls)
+                return cls
         except (Exception, SystemExit) as error:
             raise ConfigError(
                 f"plugin {self.plugin!r} cannot load {self.name!r}: {explain(error)}"
             ) from error
-        if not (isinstance(cls, type) and attrs.has(cls)):
-            raise ConfigError(
-                f"plugin {self.plugin!r}: {self.name!r} must be a class marked @attrs.frozen"
-            )
-        return cls
+        raise ConfigError(
+            f"plugin {self.plugin!r}: {self.name!r} must be a class marked @attrs.frozen"
+        )
 
 
 @attrs.frozen

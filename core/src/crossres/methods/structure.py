@@ -58,8 +58,8 @@ def structure(
             raise ConfigError(f"{prefix}{key} is missing")
     try:
         return cls(**values)
-    except (TypeError, ValueError) as error:
-        raise ConfigError(f"{prefix}{error.args[0] if error.args else error}") from error
+    except Exception as error:  # A plugin's validator may raise anything.
+        raise ConfigError(f"{prefix}{error.args[0] if error.args else repr(error)}") from error
 
 
 def parameters_of(cls: type) -> "dict[str, attrs.Attribute[Any]]":

@@ -135,7 +135,11 @@ def search_det_curves(analysis: Analysis, matcher: str) -> Figure | None:
 
 def by_dimension(searches: Sequence[Search]) -> Figure | None:
     """Plot the objective against `dimensions`, at the best of the other parameters."""
-    searches = [search for search in searches if "dimensions" in search.grid]
+    searches = [
+        search
+        for search in searches
+        if all(isinstance(value, int) for value in search.grid.get("dimensions", [None]))
+    ]
     sizes = sorted({search.size for search in searches})
     names = list(dict.fromkeys(map(_search_name, searches)))
     if not searches:

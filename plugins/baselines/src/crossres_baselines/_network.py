@@ -146,7 +146,7 @@ class Network(ABC):
         if self.weights == "shipped":
             raise Unsupported(f"{missing}; set weights = 'auto' to train on faces")
         if find_spec("torch") is None:
-            need = "training on faces needs torch: pip install 'crossres[torch]'"
+            need = "training on faces needs torch: pip install '.[torch]' in the crossres checkout"
             raise Unsupported(need if scale in SHIPPED_SCALES else f"{missing}, and {need}")
 
     def _crops(

@@ -84,5 +84,7 @@ def _models(model: ModelFile) -> tuple[Any, Any]:
     try:
         import dlib
     except ImportError as error:
-        raise Unavailable("dlib is not installed; run: pip install 'crossres[align]'") from error
+        raise Unavailable(
+            "dlib is not installed; run pip install '.[align]' in the crossres checkout"
+        ) from error
     return dlib.get_frontal_face_detector(), dlib.shape_predictor(str(model.path()))
