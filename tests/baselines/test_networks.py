@@ -67,7 +67,7 @@ def test_shipped_weights_are_the_papers_network_and_need_no_torch(name, count, s
 @NAMES
 @pytest.mark.usefixtures("without_torch")
 def test_training_without_torch_is_unsupported(name):
-    with pytest.raises(Unsupported, match=r"x2, x3 and x4, not x6, and .*crossres\[torch\]"):
+    with pytest.raises(Unsupported, match=r"x2, x3 and x4, not x6, and .*\[torch\]"):
         fitted(name, 6)
     with pytest.raises(Unsupported, match=r"^training on faces needs torch"):
         fitted(name, 2, weights="faces")

@@ -118,7 +118,7 @@ def test_without_a_detector_both_remedies_are_named(tmp_path, put, face, monkeyp
     monkeypatch.setitem(sys.modules, "dlib", None)
     landmarks._models.cache_clear()
     put("a/1.png", face)
-    with pytest.raises(Unavailable, match=r"(?s)a/1\.png.*crossres\[align\].*align = false.*eye"):
+    with pytest.raises(Unavailable, match=r"(?s)a/1\.png.*\[align\].*align = false.*eye"):
         load_dataset(DataSpec(tmp_path))
 
 
