@@ -151,3 +151,21 @@ def test_a_failed_cell_sets_the_exit_status(face_folder, log, add_plugin, tmp_pa
     assert "Plugin 'faulty' is broken" in done.stderr
     assert "crashing crashed its process" in done.stdout
     assert "bicubic-matched" in done.stdout
+
+
+def test_a_worker_keeps_to_one_thread(face_folder, add_plugin, empty_cache, monkeypatch):
+    source = """
+    @attrs.frozen
+    class Counting:
+        def synthesize(self, state, low, shape):
+            import sklearn.cluster, threadpoolctl
+            for pool in threadpoolctl.threadpool_info():
+                log(f"{pool['user_api']} {pool['num_threads']}")
+            return enlarge(low, shape)
+    """
+    log = add_plugin("threads", source, synthesizers="{'counting': Counting}")
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        monkeypatch.setenv(name, "4")
+    crossres.run(experiment(face_folder, synthesizers=[{"name": "counting"}]), jobs=2)
+    assert "openmp 1" in log()
+    assert {line.split()[1] for line in log()} == {"1"}
