@@ -60,7 +60,7 @@ def report(
 
 
 def export_probes(experiment: ExperimentFile, out: Out) -> None:
-    """Write an experiment's small pictures for another tool to enlarge."""
+    """Write the small pictures for another tool to enlarge."""
     from crossres.experiment.reader import read_experiment
     from crossres.harness.export import export_probes
 

@@ -22,7 +22,7 @@ def data(
     ] = False,
     size: Annotated[int | None, typer.Option(help="The side of the crops in pixels.")] = None,
 ) -> None:
-    """Summarise a face set, draw its aligned crops and export its landmarks."""
+    """Summarise a face set and draw its crops. It also exports the landmarks."""
     from crossres.data import DataSpec
     from crossres.experiment.reader import read_experiment
     from crossres.methods.structure import structure, unstructure

@@ -16,7 +16,7 @@ from crossres.params import MATCHER_DEFAULT
 
 
 def plugins(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None) -> None:
-    """List what is installed, or show one method's parameters and defaults."""
+    """List the installed methods, or show one's parameters."""
     registry = discover()
     if name is None:
         _list()
