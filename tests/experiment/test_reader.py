@@ -39,6 +39,7 @@ def read(tmp_path, text, encoding="utf-8"):
         (DATA + '[[projectors]]\nname = "srcca"\nalpha_x = -1.0', "alpha_x is -1.0"),
         ('controls = "false"\n' + DATA, "must be true or false"),
         ("controls = false\n" + DATA, "nothing to run"),
+        ("controls = false\nquality = []\n" + SDSR, "nothing to measure"),
         ("sizes = [8, 8]\n" + DATA, "each once"),
         ("seed = 0", "data is missing"),
         (DATA + '[protocol]\nname = "per-subject"', "protocol.train_per_subject is missing"),

@@ -47,6 +47,8 @@ def parse_experiment(table: Mapping[str, Any], base: Path = Path()) -> Experimen
     experiment = structure(Experiment, table, "", base, entries)
     if not experiment.methods:
         raise ConfigError("there is nothing to run: add [[synthesizers]] or [[projectors]]")
+    if not (experiment.matchers or experiment.projectors) and experiment.quality == ():
+        raise ConfigError("there is nothing to measure: add [[matchers]], or a quality metric")
     for group in (experiment.methods, experiment.matchers):
         for label, count in Counter(entry.label for entry in group).items():
             if count > 1:
