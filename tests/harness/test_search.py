@@ -63,7 +63,7 @@ def test_a_matcher_is_searched_too(face_folder):
     assert results.series("hr", "knob", 6, "rank1")[0].chosen == {"matcher.inverted": False}
 
 
-def test_with_one_picture_a_person_validation_does_not_reward_memorising(real_data):
+def test_with_one_picture_a_person_validation_does_not_reward_memorising():
     entry = {"name": "srcca", "alpha_x": 1.0, "alpha_y": 1.0, "grid": {"dimensions": [1, 2, 30]}}
     table = {"data": {"source": "orl", "size": 32}, "sizes": [12], "projectors": [entry]}
     results = crossres.run(table | {"controls": False, "protocol": {"repeats": 1}}, jobs=0)

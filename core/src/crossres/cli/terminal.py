@@ -58,8 +58,10 @@ def show_results(results: Results, folder: Path) -> None:
     """Print the audit, the method-by-size tables, and the reasons for what is missing."""
     out, analysis = console(), Analysis(results)
     audits = [table for matcher in analysis.matchers if (table := tables.audit(analysis, matcher))]
-    main = tables.each(analysis, [analysis.headline], analysis.matchers)
-    shown = [*audits, *(main or tables.each(analysis, ["psnr", "ssim", "brisque"], [""]))]
+    shown = [*audits, *tables.each(analysis, [analysis.headline], analysis.matchers)]
+    unmatched = not results.experiment["matchers"]
+    if unmatched and any(m.kind == "synthesizer" and not m.control for m in results.methods):
+        shown += tables.each(analysis, ["psnr", "ssim", "brisque"], [""])
     for table in shown:
         out.print(f"\n{table.title}", style="bold")
         _print_table(table)
