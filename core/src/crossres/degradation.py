@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from crossres import params
-from crossres.numerics.pixels import Bytes, Images, Shape, shape_of, to_bytes, to_images
+from crossres.numerics.pixels import Bytes, Images, Shape, shape_of, to_bytes, to_images, to_pillow
 from crossres.numerics.resize import Kernel, resize_matrix, separable
 
 
@@ -90,6 +90,5 @@ class Degradation:
 
 def _through_jpeg(picture: Bytes, quality: int) -> Bytes:
     file = io.BytesIO()
-    plain = picture[..., 0] if picture.shape[-1] == 1 else picture
-    Image.fromarray(plain).save(file, "JPEG", quality=quality)
+    to_pillow(picture).save(file, "JPEG", quality=quality)
     return np.asarray(Image.open(file)).reshape(picture.shape)

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from PIL import Image
 
-from crossres.numerics.pixels import Bytes
+from crossres.numerics.pixels import Bytes, to_pillow
 from crossres.records import Face
 
 _PADDING = 0.25
@@ -69,7 +69,7 @@ def fits(square: Square, picture: Bytes) -> bool:
 
 def cut(picture: Bytes, square: Square, side: int) -> Bytes:
     """Return `square` as (side, side, channels). Beyond the picture, its edge pixels repeat."""
-    image = Image.fromarray(picture[..., 0] if picture.shape[2] == 1 else picture)
+    image = to_pillow(picture)
     corner = square.centre - square.across * (0.5 + 0.5j)
     left, top = round(corner.real), round(corner.imag)
     box = left, top, left + square.side, top + square.side

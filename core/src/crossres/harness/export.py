@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-from PIL import Image
-
 from crossres.experiment.schema import Experiment
 from crossres.harness.runner import load_pictures
-from crossres.numerics.pixels import picture_id
+from crossres.numerics.pixels import picture_id, to_pillow
 from crossres.storage.outdir import output_folder
 
 
@@ -27,7 +25,6 @@ def export_probes(experiment: Experiment, folder: Path) -> int:
             small = {picture_id(p): p for s in (*sources, pictures.noise(size)) for p in s.load()}
             (staging / str(size)).mkdir()
             for name in sorted(small):
-                image = small[name][..., 0] if small[name].shape[-1] == 1 else small[name]
-                Image.fromarray(image).save(staging / str(size) / f"{name}.png")
+                to_pillow(small[name]).save(staging / str(size) / f"{name}.png")
             count += len(small)
     return count

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 Images: TypeAlias = NDArray[np.float32]
 """(n, height, width, 1 or 3), RGB, 0..1."""
@@ -26,6 +27,11 @@ def to_bytes(images: NDArray[Any]) -> Bytes:
 def to_images(pictures: Bytes) -> Images:
     """Scale 8-bit pictures to 0..1."""
     return np.asarray(pictures / np.float32(255), dtype=np.float32)
+
+
+def to_pillow(picture: Bytes) -> Image.Image:
+    """Return one (height, width, 1 or 3) picture as a grey or RGB Pillow image."""
+    return Image.fromarray(picture[..., 0] if picture.shape[-1] == 1 else picture)
 
 
 def to_grey(images: Images) -> Images:

@@ -7,7 +7,7 @@ from pathlib import Path
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
-from crossres.numerics.pixels import Bytes
+from crossres.numerics.pixels import Bytes, to_pillow
 
 _TILE, _GAP, _LINE, _TILE_LETTERS = 96, 8, 14, 14
 
@@ -62,6 +62,6 @@ def _wrap(text: str) -> list[str]:
 
 
 def _tile(picture: Bytes) -> Image.Image:
-    image = Image.fromarray(picture[..., 0] if picture.shape[-1] == 1 else picture)
+    image = to_pillow(picture)
     kernel = Image.Resampling.NEAREST if image.width <= _TILE else Image.Resampling.LANCZOS
     return image.resize((_TILE, _TILE), kernel)

@@ -11,7 +11,7 @@ from PIL.PngImagePlugin import PngInfo
 from crossres.data import load_probe
 from crossres.errors import ConfigError, InputError
 from crossres.methods.checked import batches
-from crossres.numerics.pixels import Bytes, is_flat, to_bytes
+from crossres.numerics.pixels import Bytes, is_flat, to_bytes, to_pillow
 from crossres.saved.header import Header
 from crossres.saved.model import Answer, Model
 from crossres.storage.outdir import claim, output_folder
@@ -46,8 +46,7 @@ def synthesize_files(
     with output_folder(out) as staging:
         for rows, probes in _read(model.header, paths, errors, evidence=False):
             for row, face in zip(rows, to_bytes(model.synthesize(probes)), strict=True):
-                picture = Image.fromarray(face[..., 0] if face.shape[2] == 1 else face)
-                picture.save(staging / names[row], pnginfo=marks)
+                to_pillow(face).save(staging / names[row], pnginfo=marks)
                 written.append((paths[row], out / names[row]))
     return written
 

@@ -15,10 +15,9 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
-from PIL import Image
 
 from crossres import Array, CrossresError, Images, State, Templates, Unavailable, params
-from crossres.numerics.pixels import to_bytes
+from crossres.numerics.pixels import to_bytes, to_pillow
 
 _LENGTH_BYTES = 4  # A row of template values starts with the template's length.
 _LOG_TAIL = 600
@@ -76,8 +75,7 @@ class Command:
         values = np.zeros((len(images), _LENGTH_BYTES + self.template_bytes), dtype=np.uint8)
         with _workspace("pictures", "templates") as (pictures, templates):
             for number, picture in enumerate(to_bytes(images)):
-                plain = picture[..., 0] if picture.shape[2] == 1 else picture
-                Image.fromarray(plain).save(pictures / f"{number}.png", compress_level=1)
+                to_pillow(picture).save(pictures / f"{number}.png", compress_level=1)
             self._run("enrol", pictures, templates)
             written = set(templates.iterdir())
             for number, row in enumerate(values):

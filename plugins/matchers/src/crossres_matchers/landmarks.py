@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from crossres import Unavailable
-from crossres.numerics.pixels import Bytes
+from crossres.numerics.pixels import Bytes, to_pillow
 from crossres.params import number
 from crossres.records import Face
 from crossres.weights import ModelFile
@@ -68,7 +68,7 @@ class DlibHog:
 
 def _views(picture: Bytes) -> Iterator[tuple[Bytes, Any]]:
     """Yield the picture at growing sizes, with a margin, and its scale along x and y."""
-    image = Image.fromarray(picture[..., 0] if picture.shape[2] == 1 else picture)
+    image = to_pillow(picture)
     size = np.array(image.size)
     first = min(1, _FIRST_SIDE / size.max())
     for zoom in (1, 2, 4):
