@@ -11,6 +11,7 @@ import numpy as np
 
 from crossres.data.dataset import Dataset
 from crossres.data.manifest import write_manifest
+from crossres.numerics.batching import batches
 from crossres.numerics.pixels import Bytes
 from crossres.records import Entry
 from crossres.report.sheets import draw_grid
@@ -50,8 +51,8 @@ def draw_sheets(folder: Path, dataset: Dataset) -> int:
     usable = np.flatnonzero(dataset.usable)
     taken = np.linspace(0, len(usable) - 1, min(len(usable), room - len(rows))).astype(int)
     rows = np.concatenate([rows, usable[taken]])
-    for number, start in enumerate(range(0, len(rows), _PER_SHEET), 1):
-        sheet = rows[start : start + _PER_SHEET]
+    for number, block in enumerate(batches(len(rows), _PER_SHEET), 1):
+        sheet = rows[block]
         grid = np.split(sheet, range(_COLUMNS, len(sheet), _COLUMNS))
         draw_grid(
             folder / f"crops-{number:02}.png",

@@ -5,7 +5,7 @@ import numpy as np
 
 from crossres.degradation import Degradation
 from crossres.harness.units import Lazy
-from crossres.methods.checked import batches
+from crossres.numerics.batching import batches
 from crossres.numerics.pixels import Bytes, Images, picture_id, to_bytes, to_images
 from crossres.numerics.resize import resize
 from crossres.protocols.population import Population, Rows

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from crossres.contract import Array, Templates
 from crossres.data.dataset import Pairs
 from crossres.harness.units import Arrays
-from crossres.methods.checked import batches
 from crossres.metrics import identification, verification
+from crossres.numerics.batching import batches
 from crossres.protocols.population import Population
 from crossres.protocols.splits import Split
 

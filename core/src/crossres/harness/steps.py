@@ -15,8 +15,8 @@ from crossres.methods.checked import (
     CheckedProjector,
     CheckedSynthesizer,
     PairedMethod,
-    batches,
 )
+from crossres.numerics.batching import batches
 from crossres.numerics.pixels import Bytes, to_bytes, to_images
 from crossres.storage.digest import seeded
 

@@ -11,11 +11,9 @@ from crossres.contract import Array, State, Templates, Training
 from crossres.errors import ContractError, Unsupported
 from crossres.methods.registry import Kind
 from crossres.methods.structure import unstructure
+from crossres.numerics.batching import batches
 from crossres.numerics.distance import negative_distance
 from crossres.numerics.pixels import Bytes, Images, Shape, to_images
-
-BATCH = 256
-"""Pictures given to a method at a time, which bounds its memory."""
 
 _RANGE_SLACK = 1e-4
 
@@ -210,11 +208,6 @@ class CheckedMatcher(Method):
             raise self._blame("enrol", f"{shapes} for {len(images)} pictures")
         self._array("enrol", values[ok], (int(ok.sum()), *values.shape[1:]))
         return Templates(values, ok)
-
-
-def batches(count: int, size: int = BATCH) -> Iterator[slice]:
-    """Yield slices that cover `count` rows."""
-    return (slice(start, start + size) for start in range(0, count, size))
 
 
 def _width(parts: list[Array]) -> int | None:

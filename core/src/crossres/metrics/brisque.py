@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossres.contract import Array
+from crossres.numerics.batching import batches
 from crossres.numerics.distance import negative_distance
 from crossres.numerics.pixels import Images, is_flat, shape_of
 from crossres.weights import ModelFile
@@ -62,13 +63,13 @@ def brisque(images: Images) -> NDArray[np.float64]:
     scores = np.full(len(images), np.nan)
     if min(height, width) >= MIN_SIDE:
         step = max(1, _CHUNK_PIXELS // (height * width))
-        for start in range(0, len(images), step):
-            chunk = images[start : start + step]
+        for rows in batches(len(images), step):
+            chunk = images[rows]
             grey = np.rint(chunk * 255)
             grey = np.rint(grey @ _LUMA)[..., None] if grey.shape[3] == 3 else grey
             scaled = 2 * (features(grey[..., 0].astype(float)) - lowest) / (highest - lowest) - 1
             kernel = np.exp(-gamma * negative_distance(scaled, vectors) ** 2)
-            scores[start : start + step] = np.where(is_flat(grey), np.nan, kernel @ weights - rho)
+            scores[rows] = np.where(is_flat(grey), np.nan, kernel @ weights - rho)
     return scores
 
 

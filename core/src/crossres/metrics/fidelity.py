@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from crossres.numerics.batching import batches
 from crossres.numerics.pixels import Images, flatten, shape_of
 
 MAX_PSNR = 100.0
@@ -33,8 +34,7 @@ def ssim(truth: Images, images: Images) -> NDArray[np.float64]:
     scores = np.full(len(truth), np.nan)
     if min(height, width) > 2 * _RADIUS:
         step = max(1, _CHUNK_PIXELS // (height * width * truth.shape[3]))
-        for start in range(0, len(truth), step):
-            rows = slice(start, start + step)
+        for rows in batches(len(truth), step):
             scores[rows] = _ssim(truth[rows], images[rows])
     return scores
 

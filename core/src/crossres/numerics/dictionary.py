@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crossres.numerics.batching import batches
 from crossres.numerics.distance import unit_rows
 from crossres.numerics.lasso import Rows, factor, lasso
 
@@ -78,10 +79,9 @@ def _code(dictionary: Rows, signals: Rows, start: Any, penalty: float, **options
     from scipy import sparse
 
     size = max(_CODES_AT_ONCE // len(dictionary), 1)
-    blocks = (slice(row, row + size) for row in range(0, len(signals), size))
     parts = (
         lasso(dictionary, signals[rows], penalty, start=start[rows].toarray(), **options)
-        for rows in blocks
+        for rows in batches(len(signals), size)
     )
     return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
 

@@ -15,9 +15,9 @@ from crossres.methods.checked import (
     CheckedProjector,
     CheckedSynthesizer,
     Method,
-    batches,
 )
 from crossres.metrics.identification import best_by_person
+from crossres.numerics.batching import batches
 from crossres.numerics.pixels import Images, Shape, is_flat, shape_of, to_bytes, to_images
 from crossres.storage.digest import seeded
 

@@ -10,7 +10,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from crossres.data import load_probe
 from crossres.errors import ConfigError, InputError
-from crossres.methods.checked import batches
+from crossres.numerics.batching import batches
 from crossres.numerics.pixels import Bytes, is_flat, to_bytes, to_pillow
 from crossres.saved.header import Header
 from crossres.saved.model import Answer, Model

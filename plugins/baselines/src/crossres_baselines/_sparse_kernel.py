@@ -3,6 +3,7 @@
 import numpy as np
 
 from crossres import Array
+from crossres.numerics.batching import batches
 from crossres_baselines._patches import ridge
 from crossres_baselines._soap import Soap
 
@@ -23,7 +24,7 @@ def kernel(rows: Array, basis: Array) -> Array:
 
 def predict(rows: Array, basis: Array, coefficients: Array) -> Array:
     """Return the (rows, outputs) regression, in blocks that stay in the processor's cache."""
-    blocks = (rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK))
+    blocks = (rows[part] for part in batches(len(rows), _BLOCK))
     return np.concatenate([kernel(block, basis) @ coefficients for block in blocks])
 
 
@@ -31,10 +32,10 @@ def solve(rows: Array, targets: Array, basis: Array, penalty: float) -> Array:
     """Return A that minimises ``mean |k(x, basis) A - target|^2 + penalty tr(A' Kbb A)``."""
     gram = len(rows) * penalty * kernel(basis.astype(np.float64), basis.astype(np.float64))
     moments = np.zeros((len(basis), targets.shape[1]))
-    for start in range(0, len(rows), _BLOCK):
-        values = kernel(rows[start : start + _BLOCK], basis).astype(np.float64)
+    for part in batches(len(rows), _BLOCK):
+        values = kernel(rows[part], basis).astype(np.float64)
         gram += values.T @ values
-        moments += values.T @ targets[start : start + _BLOCK]
+        moments += values.T @ targets[part]
     return ridge(gram, moments, 1e-10)
 
 

@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 
 from crossres import Array, Images, Shape, State, Training, params
+from crossres.numerics.batching import batches
 from crossres.numerics.pixels import flatten, shape_of, to_bytes, to_grey, to_images
 from crossres_baselines._luminance import (
     draw_faces,
@@ -64,8 +65,8 @@ class LcR:
         total = np.zeros((len(known_high), len(low)))
         widest = max(len(low), small.shape[1] ** 2, large.shape[1])
         size = max(1, _VALUES_AT_ONCE // (len(state["low"]) * widest))
-        for start in range(0, len(small), size):
-            here, there = small[start : start + size], large[start : start + size]
+        for block in batches(len(small), size):
+            here, there = small[block], large[block]
             weights = mixing_weights(probes[here], known_low[here], self.locality)
             np.add.at(total, there, known_high[there].astype(np.float64) @ weights)
         total /= 255 * np.bincount(large.ravel())[:, None]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from crossres import Array, Images, State, Templates
+from crossres.numerics.batching import batches
 from crossres.numerics.distance import cosine
 
 
@@ -27,4 +28,4 @@ class EmbeddingMatcher(ABC):
 
 def in_chunks(function: Callable[[Array], Array], rows: Array, size: int) -> Array:
     """Apply `function` to `size` rows at a time, so that its work stays in the CPU's cache."""
-    return np.concatenate([function(rows[at : at + size]) for at in range(0, len(rows), size)])
+    return np.concatenate([function(rows[part]) for part in batches(len(rows), size)])

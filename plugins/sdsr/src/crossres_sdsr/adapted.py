@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from crossres import Array, Degradation, Embedder, Images, State, Training, params
+from crossres.numerics.batching import batches
 from crossres.numerics.distance import unit_rows
 from crossres.numerics.pixels import picture_id, shape_of
 from crossres_sdsr.enlarger import enlarge
@@ -145,8 +146,8 @@ class Adapted:
         degradation = Degradation.from_state(state)
         shape = tuple(state["low_shape"].tolist())
         size = max(_PICTURES_AT_ONCE // count, 1)
-        for first in range(0, len(high), size):
-            faces, copies = high[first : first + size], []
+        for rows in batches(len(high), size):
+            faces, copies = high[rows], []
             for face in faces:
                 # Seeded by the picture, so that its template is the same in any batch.
                 rng = np.random.default_rng([int(state["seed"]), int(picture_id(face), 16)])

@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 
 from crossres import Array, Degradation, Images, Shape, State, Training, params
+from crossres.numerics.batching import batches
 from crossres.numerics.pixels import flatten, shape_of, to_bytes, to_grey, to_images
 from crossres.numerics.resize import resize, separable
 from crossres_sdsr.enlarger import enlarge, fit_enlarger
@@ -54,8 +55,7 @@ class SDSRPlus:
         enlarger = fit_enlarger(copies, trust)
         details = np.empty(copies.high.shape, np.int8)
         noise = missing = 1e-7
-        for first in range(0, len(details), _CHUNK):
-            rows = slice(first, first + _CHUNK)
+        for rows in batches(len(details), _CHUNK):
             low, high = copies.low[rows], to_images(copies.high[rows])
             detail = high - enlarge(enlarger, low)
             details[rows] = np.rint(trust * detail / _DETAIL_STEP).clip(-127, 127)
@@ -119,8 +119,7 @@ def _likeliest(likeness: Array, details: Array, rows: Array) -> Images:
     weights = np.exp(-np.minimum(_SHARPNESS * behind, 40))
     weights /= weights.sum(axis=1, keepdims=True)
     total = np.zeros((len(weights), details[0].size), np.float32)
-    for first in range(0, len(rows), _CHUNK):
-        part = slice(first, first + _CHUNK)
+    for part in batches(len(rows), _CHUNK):
         total += weights[:, part] @ flatten(details[rows[part]]).astype(np.float32)
     return total.reshape(-1, *details.shape[1:])
 
