@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from crossres.errors import Unsupported
-from crossres.harness.pipeline import Pipeline
+from crossres.harness.pipeline import NO_ORIGINALS, Pipeline
 from crossres.harness.scheduler import Scheduler
 from crossres.harness.tasks import Setup, Task, quality_metrics, training_rows
 from crossres.harness.units import TIMES, Arrays, Failure, Unit
@@ -90,8 +90,7 @@ class CellWork:
             if metric in skipped:
                 self._withhold([metric], Failure("skipped", skipped[metric]))
             elif metric != "brisque" and self.pipeline.population.real:
-                reason = "the probes have no high-resolution originals"
-                self._withhold([metric], Failure("unsupported", reason))
+                self._withhold([metric], Failure("unsupported", NO_ORIGINALS))
         if metrics := tuple(sorted(set(self._metrics()) - set(self._missing))):
             found = self.pipeline.quality(setup, self.task.size, self.split, metrics)
             self.units["main"], self._places = found

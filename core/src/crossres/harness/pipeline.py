@@ -19,6 +19,7 @@ from crossres.protocols.splits import Split
 from crossres.storage.digest import digest
 
 HR = Entry("hr", "hr", {"name": "hr"})
+NO_ORIGINALS = "the probes have no high-resolution originals"
 
 
 class Pipeline:
@@ -144,7 +145,7 @@ class Pipeline:
 
     def _originals(self, rows: Rows) -> Lazy:
         if any(row in self.population.real for row in rows.tolist()):
-            raise Unsupported("the probes have no high-resolution originals")
+            raise Unsupported(NO_ORIGINALS)
         return self.pictures.high(rows)
 
     def _pooled(self, split: Split, probes: bool, shareable: bool) -> tuple[Rows, Rows]:

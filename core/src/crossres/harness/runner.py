@@ -63,8 +63,12 @@ def run_experiment(
         notify(note)
     entries = [e for e in experiment.methods + experiment.matchers if e.settings]
     methods = [entry.settings[0] for entry in entries if id(entry) not in skipped]
-    workers: Workers = Processes(jobs) if jobs else InProcess()
-    with closing(Cluster(address, methods, prints) if address else workers) as workers:
+    workers: Workers
+    if address:
+        workers = Cluster(address, methods, prints)
+    else:
+        workers = Processes(jobs) if jobs else InProcess()
+    with closing(workers):
         pictures = load_pictures(experiment)
         population = pictures.population
         splits, audits = _splits(experiment, population)
