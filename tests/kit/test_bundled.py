@@ -94,7 +94,7 @@ def test_every_bundled_plugin_is_covered():
 
 @pytest.mark.parametrize("offer", BUNDLED, ids=lambda offer: offer.name)
 def test_conforms_on_grey_and_colour(offer, tmp_path, request):
-    if offer.name in ("sface", "adapted", "tiny-face"):
+    if offer.name in ("sface", "adapted", "probe-net", "adapted-net"):
         request.getfixturevalue("modern")
     parameters = FILES[offer.name](tmp_path) if offer.name in FILES else LIGHTER.get(offer.name, {})
     outcomes = list(run_checks({"name": offer.full_name, **parameters}))

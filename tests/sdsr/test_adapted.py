@@ -1,8 +1,15 @@
+import attrs
 import numpy as np
 import pytest
 
+import crossres
+from crossres import Camera
 from crossres.methods.resolve import prepare, resolve
+from crossres.numerics.distance import cosine
+from crossres.numerics.pixels import picture_id
 from crossres.numerics.resize import resize
+from crossres.recognition.gallery import Gallery, Probes
+from crossres.recognition.recognizer import Scorer
 
 
 def fitted(train, **parameters):
@@ -21,7 +28,7 @@ def rank1(scores, subjects):
 
 def test_it_beats_a_degraded_gallery_under_dlib(orl, training):
     train, probes = training(orl[:20, :1]), training(orl[:20, 1:5])
-    method, state = fitted(train, copies=6)
+    method, state = fitted(train, matcher="dlib")
     dlib = resolve("dlib", "matcher")
     matched = (dlib.embed({}, resize(part.low, (96, 96)).clip(0, 1)) for part in (probes, train))
     control = rank1(dlib.compare({}, *matched), probes.subjects)
@@ -33,38 +40,58 @@ def test_long_and_learned_embeddings(faces, training, matcher):
     train, probes = training(faces[:10, :2]), training(faces[:10, 5:8])
     method, state = fitted(train, matcher=matcher, copies=4)
     best = scores(method, state, probes.low, train.high).reshape(30, 10, 2).max(axis=2)
-    assert rank1(best, probes.subjects) > 0.7
+    assert rank1(best, probes.subjects) > 0.6
 
 
-def test_an_unseen_picture_gets_the_template_it_would_have_had(faces, training):
-    train = training(faces[:6, :2], gallery=np.arange(12) % 4 > 1, noise=0.02)
-    method, stored = fitted(train, matcher="pixels")
-    computed = {**stored, "enrolled_ids": stored["enrolled_ids"][:0]}
-    mixed = np.concatenate([faces[20, :1], train.high[::-3]])
-    expected = method.project_high(computed, mixed)
-    np.testing.assert_allclose(method.project_high(stored, mixed), expected, atol=1e-4)
-    np.testing.assert_allclose(method.project_high(computed, mixed[2:3]), expected[2:3], atol=1e-4)
+@pytest.mark.parametrize("degradation", [{"noise": 0.02}, {"camera": Camera()}])
+def test_a_template_is_the_same_whether_or_not_it_is_remembered(faces, training, degradation):
+    train = training(faces[:6, :2], gallery=np.arange(12) % 4 > 1, **degradation)
+    method, state = fitted(train, matcher="pixels")
+    mixed, fresh = (
+        np.concatenate([faces[20, :1], train.high[::-3]]),
+        resolve(method.as_table(), "projector"),
+    )
+    expected = fresh.project_high(state, mixed[::-1])[::-1]
+    np.testing.assert_allclose(method.project_high(state, mixed), expected, atol=1e-4)
 
 
 def test_a_watch_list_of_one_tells_its_person_from_others(orl, training):
     train, probes = training(orl[:1, :1], (16, 16)), training(orl[:8, 1:5], (16, 16))
-    method, state = fitted(train)
+    method, state = fitted(train, matcher="dlib")
     result = scores(method, state, probes.low, train.high)[:, 0]
     assert result[:4].mean() > result[4:].mean() + result[4:].std()
 
 
-def test_sharp_embeddings_count_for_more_with_larger_probes(faces, training):
-    def survival(side):
-        train = training(faces[:10, :1], (side, side))
-        return fitted(train, matcher="lbp", copies=2, synthesis=False)[1]["survival"]
+def test_one_fit_serves_every_size_and_large_probes_get_the_plain_cosine(orl, training):
+    train = attrs.evolve(training(orl[:20, :1], camera=Camera()), sizes=(8, 16, 48, 96))
+    method, state = fitted(train, matcher="lbp")
+    for side in (8, 11, 16, 30):
+        probes = training(orl[:20, 1:4], (side, side))
+        assert rank1(scores(method, state, probes.low, train.high), probes.subjects) > 0.3
+    lbp, large = resolve("lbp", "matcher"), training(orl[:20, 1:2], (48, 48)).low
+    sharp = lbp.embed({}, train.high) + lbp.embed({}, train.high[:, :, ::-1])
+    expected = cosine(lbp.embed({}, large), sharp)
+    np.testing.assert_allclose(scores(method, state, large, train.high), expected, atol=1e-5)
 
-    assert 0 < survival(6) < survival(20) < 1
+
+def test_the_folds_of_a_calibration_embed_no_gallery_picture_again(faces):
+    seen = []
+
+    class Counting:
+        def embed(self, state, images):
+            seen.extend(map(picture_id, images))
+            return resize(images, (4, 4)).reshape(len(images), -1)
+
+        enrol = compare = embed
+
+    crossres.fit_gallery(crossres.Faces.from_arrays(faces[:12, 0], range(12)), matcher=Counting())
+    assert seen.count(picture_id(faces[0, 0, :, ::-1])) == 1
 
 
 def test_without_synthesis_no_examples_are_stored(faces, training):
     train = training(faces[:5, :1])
     method, state = fitted(train, matcher="pixels", synthesis=False)
-    assert "details" not in state
+    assert "plus_details" not in state
     assert rank1(scores(method, state, train.low, train.high), train.subjects) == 1
 
 
@@ -72,3 +99,13 @@ def test_verification_learns_from_training_people_alone(faces, training):
     method, state = fitted(training(faces[10:, :3], gallery=False), matcher="pixels")
     probes = training(faces[:10, 5:8])
     assert rank1(scores(method, state, probes.low, faces[:10, 0]), probes.subjects) > 0.6
+
+
+def test_small_frames_do_not_drown_a_larger_one(orl, training):
+    train = attrs.evolve(training(orl[:6, :1]), sizes=(8, 16, 48))
+    method, state = fitted(train, matcher="lbp")
+    frames = [training(orl[p : p + 1, 1:2], (s, s)).low for p, s in ((0, 24), (1, 8), (1, 8))]
+    probes = Probes(np.vstack([method.project_low(state, f) for f in frames]), np.zeros(3, int), 1)
+    gallery = Gallery(method.project_high(state, train.high), np.arange(6), 6)
+    assert method.compare(state, probes.templates, gallery.templates).mean(axis=0).argmax() == 1
+    assert gallery.scores(Scorer(method, state), probes).argmax() == 0

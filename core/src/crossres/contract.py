@@ -4,41 +4,11 @@ A method is a frozen attrs class that holds only parameters. What it learns is t
 ``fit`` returns; a method that learns nothing leaves ``fit`` out and is given an empty state.
 All inputs are read-only. The result for one picture must not depend on the others in its batch.
 
-Optional members, for a method of any kind:
-
-``prepare(self) -> Iterable[Path] | None``
-    Called before any work. Fetch weights or raise `Unavailable`, and return the outside files
-    that results depend on. Parameters that name files need not be returned. Returning a list, even
-    an empty one, declares that the method reads nothing else, so its results can be cached while
-    its code is being edited. ``CROSSRES_DECLARES_FILES = True`` at the top of a plugin's package
-    declares that for all its methods.
-``train_on: ClassVar[str]``
-    The default pictures for ``fit``: ``"both"``, ``"gallery"``, ``"training"``, or
-    ``"nothing"`` for a ``fit`` that needs only shapes and the degradation.
-``needs_training(self, low: Shape, high: Shape) -> bool``
-    False for the shapes at which ``fit`` needs no pictures, such as those with shipped weights.
-``default_grid: ClassVar[Mapping[str, Sequence]]``
-    Values to search for each parameter that the user leaves unset.
-``frame: Frame | str``
-    The frame in which a matcher or projector expects its crops: ``"arcface"``, ``"dlib"`` (the
-    default), or a `crossres.frames.Frame`.
-``any_size: ClassVar[bool]``
-    True if one ``fit`` serves probes of every size in `Training.sizes` and between them.
-``weigh(self, state, probes) -> (p,)``
-    For a matcher or projector: how much each template counts among the frames of its track.
-``device: str``
-    Anything but ``"cpu"`` keeps all of the method's work in one process, so that a GPU holds one
-    copy of it.
-``thread_safe: ClassVar[bool]``
-    True if several threads may call it at once. Otherwise they take turns.
-``runs_programs: ClassVar[bool]``
-    True if parameters name a program to run. A saved model that holds one needs consent to load.
-``title: ClassVar[str]``, ``citation: ClassVar[str]``
-    Its name in LaTeX tables, and the BibTeX entries that reports add to ``references.bib``.
+docs/interface.md lists the optional members, such as ``prepare``, ``train_on`` and ``frame``.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import attrs
 import numpy as np
@@ -141,6 +111,10 @@ class Matcher(Protocol):
 
 class Embedder(Protocol):
     """A matcher as another method sees it, through a `crossres.params.matcher` parameter."""
+
+    @property
+    def instance(self) -> Any:
+        """The plugin's own object, with its parameters."""
 
     @property
     def frame(self) -> Frame:

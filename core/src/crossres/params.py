@@ -49,3 +49,8 @@ def aligner(default: str) -> Any:
     The method receives a `crossres.contract.CropAligner`.
     """
     return attrs.field(default=default, kw_only=True, metadata={BUILT_ON: "aligner"})
+
+
+def projector(default: str) -> Any:
+    """Declare a parameter that users set to a projector's name or table. It must learn nothing."""
+    return attrs.field(default=default, kw_only=True, metadata={BUILT_ON: "projector"})

@@ -106,7 +106,7 @@ class Layout(Protocol):
 class Aligner(Protocol):
     """A frozen attrs class that finds faces.
 
-    It may have the optional members that `crossres.contract` lists, and two of its own:
+    It may have the optional members that docs/interface.md lists, and two of its own:
 
     ``locate(crops) -> Sequence[Face | None]``
         The landmarks of the one face that fills each small crop, or None where there is none.

@@ -110,7 +110,6 @@ def latex(
     ] = None,
 ) -> None:
     """Print LaTeX tables of chosen rows and columns. By default: rank-1, with everything."""
-    from crossres.report.paper import paper_tables
     from crossres.report.results import load_results
 
     titles = dict(text.partition("=")[::2] for text in title or ())
@@ -121,9 +120,8 @@ def latex(
         "condition": condition,
         "size": size,
     }
-    typer.echo(
-        paper_tables(load_results(folder), {k: v for k, v in chosen.items() if v}, titles), nl=False
-    )
+    given = {key: values for key, values in chosen.items() if values}
+    typer.echo(load_results(folder).to_latex(titles, **given), nl=False)
 
 
 def export_probes(

@@ -78,7 +78,7 @@ def fit(
     from crossres.degradation import Degradation
     from crossres.methods.structure import structure
     from crossres.saved.archive import claim_model
-    from crossres.saved.fitting import DEFAULT_MATCHER, DEFAULT_METHOD, fit_gallery
+    from crossres.saved.fitting import DEFAULT_MATCHER, default_method, fit_gallery
 
     claim_model(out)
     engine = {"name": matcher or DEFAULT_MATCHER, **parse_settings(matcher_set, "--matcher-set")}
@@ -92,7 +92,7 @@ def fit(
     with progress_display() as (progress, _):
         model = fit_gallery(
             DataSpec.of({key: value for key, value in keys.items() if value is not None}),
-            {"name": method or DEFAULT_METHOD, **parse_settings(settings)},
+            {"name": method or default_method(matcher), **parse_settings(settings)},
             size,
             matcher=engine if matcher or matcher_set else None,
             strangers=strangers,

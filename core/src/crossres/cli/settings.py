@@ -15,7 +15,10 @@ Settings: TypeAlias = Annotated[
 
 
 def parse_settings(settings: Iterable[str] | None, option: str = "--set") -> dict[str, Any]:
-    """Return the parameters as a table. A value is read as TOML, or else is plain text."""
+    """Return the parameters as a table. A value is read as TOML, or else is plain text.
+
+    A key such as ``camera.blur`` sets one key of an inner table.
+    """
     table: dict[str, Any] = {}
     for setting in settings or ():
         key, equals, text = (part.strip() for part in setting.partition("="))
@@ -25,8 +28,15 @@ def parse_settings(settings: Iterable[str] | None, option: str = "--set") -> dic
             raise ConfigError(f"{option} cannot set name, which chooses the method")
         if key in table:
             raise ConfigError(f"{option} gives {key} twice; keep one")
+        outer, _, inner = key.partition(".")
         try:
-            table[key] = tomllib.loads(f"value = {text}")["value"]
+            value = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
-            table[key] = text
+            value = text
+        if not inner:
+            table[outer] = value
+        elif isinstance(own := table.setdefault(outer, {}), dict):
+            own[inner] = value
+        else:
+            raise ConfigError(f"{option} gives both {outer} and {key}; keep one")
     return table

@@ -71,6 +71,15 @@ class DataSpec:
         return self.size or DEFAULT_SIDE
 
     @property
+    def aligns(self) -> bool:
+        """Whether pictures without coordinates go to the aligner."""
+        return (
+            self.align
+            and not self.frame
+            and Path(self.source).suffix.lower() not in (".mat", ".bin")
+        )
+
+    @property
     def kind(self) -> Literal["orl", "folder", "manifest", "mat", "bin"]:
         """What the source is."""
         if self.source == "orl":

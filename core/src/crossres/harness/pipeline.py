@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 import attrs
 import numpy as np
 
+from crossres.camera import Camera
 from crossres.degradation import Degradation
 from crossres.errors import Unsupported
 from crossres.harness import steps
@@ -56,12 +57,21 @@ class Pipeline:
 
     Work that no split affects, such as enrolling bicubic enlargements, is done once for the
     pictures of all of `splits`, and each takes its own rows.
+
+    Attributes
+    ----------
+    most_scores
+        The raw scores of a split are kept if there are at most so many.
+    real_probes
+        Whether the probes come from a real camera, and are aligned. Unless the user describes
+        that camera, a method with ``any_size`` is told the default one.
     """
 
     pictures: Pictures
     splits: Sequence[Split]
     protocol: ProtocolSpec
     most_scores: int = 0
+    real_probes: bool = False
     _lineups: dict[Split, Lineup] = attrs.field(init=False, factory=dict)
     _pools: dict[Hashable, Blocks] = attrs.field(init=False, factory=dict)
 
@@ -300,6 +310,8 @@ class Pipeline:
         """Return what a method's ``fit`` is given, and its seed."""
         pictures, population, frame = self.pictures, self.pictures.population, recognizer.frame
         rows, word = self.training_rows(method, at)
+        if self.real_probes and method.any_size and at.degradation == Degradation():
+            at = attrs.evolve(at, degradation=Degradation(camera=Camera()))
         if method.takes_pairs:
             low = pictures.small(rows, frame, at.size, at.degradation, Use.TRAINING)
             high = pictures.sharp(population.sharpest(rows), frame)

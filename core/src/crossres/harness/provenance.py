@@ -36,7 +36,7 @@ def provenance(
 def references(methods: Sequence[Method], faces: Faces) -> list[str]:
     """Return the BibTeX entries of the methods, of those inside them, and of the data."""
     every = [part for method in methods for part in (method, *method.inner)]
-    every += [faces.spec.make_aligner()] if faces.spec.align and faces.spec.kind == "folder" else []
+    every += [faces.spec.make_aligner()] if faces.spec.aligns and faces.spec.source != "orl" else []
     entries = [
         *(getattr(method.instance, "citation", "") for method in every),
         citation_of(faces.spec),

@@ -64,7 +64,10 @@ def run_experiment(experiment: Experiment, settings: Settings) -> Run:
         population = load_population(experiment, cache, prints, settings.progress)
         splits, audits = _splits(experiment, population)
         pictures = Pictures(population, Units(prints), experiment.seed)
-        pipeline = Pipeline(pictures, splits + audits, experiment.protocol, experiment.max_scores)
+        real = population.real_probes and population.faces.spec.aligns
+        pipeline = Pipeline(
+            pictures, splits + audits, experiment.protocol, experiment.max_scores, real
+        )
         records = {
             split: pipeline.lineup(split).record(
                 repeat, experiment.metrics.by, audit=group is audits

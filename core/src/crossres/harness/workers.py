@@ -112,7 +112,10 @@ class Processes(Workers):
             pool.shutdown(kill_workers=True)
             pool = None
         pool = pool or ProcessPoolExecutor(
-            1, env=_ONE_THREAD, initializer=_follow_parent, initargs=(self._lifeline,)
+            1,
+            env=_ONE_THREAD | {"CROSSRES_CORES": "1"},
+            initializer=_follow_parent,
+            initargs=(self._lifeline,),
         )
         future: Future[Result] = pool.submit(execute, call)
         self._last[pool] = future, device

@@ -62,6 +62,11 @@ class Method:
         return self.has_fit
 
     @property
+    def any_size(self) -> bool:
+        """Whether one fit serves probes of every size."""
+        return not self.takes_pairs or getattr(self.instance, "any_size", False)
+
+    @property
     def inner(self) -> list["Method"]:
         """The methods that it is built on."""
         return [value for value in values_of(self.instance).values() if isinstance(value, Method)]

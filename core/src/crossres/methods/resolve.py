@@ -51,7 +51,7 @@ def resolve(choice: Choice, *kinds: Kind, where: str = "", base: Path = Path()) 
         {key: value for key, value in values_of(name).items() if key not in table} if given else {}
     )
     inner = {
-        key: _inner(table.get(key, own.get(key, field.default)), kind, f"{where}.{key}", base)
+        key: _inner(table.get(key, {}), own.get(key, field.default), kind, f"{where}.{key}", base)
         for key, field in parameters_of(cls).items()
         if (kind := field.metadata.get(BUILT_ON))
     }
@@ -104,9 +104,14 @@ def _offer_of(given: object, kinds: tuple[Kind, ...]) -> Offer:
     raise ConfigError(f"{cls.__name__} lacks a method: {needs}")
 
 
-def _inner(choice: Choice, kind: Kind, where: str, base: Path) -> Method:
+def _inner(choice: Choice, default: Choice, kind: Kind, where: str, base: Path) -> Method:
+    """Build a method that another is built on. A table without a name changes the default one."""
+    if isinstance(choice, Mapping) and "name" not in choice:
+        choice = as_table(default) | dict(choice) if choice else default
     method: Method = resolve(choice, kind, where=where, base=base)
     if kind == "matcher" and (method.takes_pairs or not hasattr(method.instance, "embed")):
         why = "learns from small pictures" if method.takes_pairs else "gives no embeddings"
         raise ConfigError(f"{where} is {method.name!r}, which {why}; try 'sface'")
+    if kind == "projector" and method.has_fit:
+        raise ConfigError(f"{where} is {method.name!r}, which has a fit; try 'probe-net'")
     return method

@@ -21,7 +21,12 @@ def batches(count: int, size: int = BATCH) -> Iterator[slice]:
 
 
 def core_count() -> int:
-    """Return how many cores to work on by default: those that this process may use, up to 8."""
+    """Return how many cores to work on by default: those that this process may use, up to 8.
+
+    ``CROSSRES_CORES`` sets another number. In a worker process it is 1.
+    """
+    if (asked := os.environ.get("CROSSRES_CORES", "")).isdecimal() and int(asked):
+        return int(asked)
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(usable or 1, 8)
 

@@ -128,7 +128,7 @@ class _Problem(NamedTuple):
     def solved(self, signals: Rows, outside: Rows, cost: Rows, dual: Rows, peak: Rows) -> Rows:
         """Test the gap to `dual`, a residual whose largest correlation with an atom is `peak`."""
         shrink = self.penalty / np.maximum(peak, self.penalty)
-        bound = shrink * (np.einsum("ij,ij->i", signals, dual) - shrink * _squares(dual) / 2)
+        bound = shrink * (np.vecdot(signals, dual) - shrink * _squares(dual) / 2)
         return np.asarray(cost - bound <= self.tolerance * (cost + outside))
 
 
@@ -143,8 +143,9 @@ def _admm(problem: _Problem, signals: Rows, outside: Rows, start: Rows) -> tuple
     energies = np.einsum("ij,ij->j", atoms, atoms)
     floor = np.float32(-np.inf if problem.positive else -1)
     largest = penalty / energies.min() if len(energies) == len(atoms) else np.inf
-    ridge = signals / (energies + 1e-3) @ atoms.T
-    unit = _unit(np.where(start.any(axis=1, keepdims=True), start, ridge), penalty, largest)
+    guess, cold = start.astype(np.float64), ~start.any(axis=1)
+    guess[cold] = signals[cold] / (energies + 1e-3) @ atoms.T
+    unit = _unit(guess, penalty, largest)
     point = (start / unit + np.sign(start)).astype(np.float32)
     codes, left = np.empty(start.shape), np.arange(len(signals))
     for round_ in range(1, _ADMM_ROUNDS):
@@ -253,8 +254,8 @@ def _step(chosen: Rows, residual: Rows, penalty: float, signs: Rows, values: Row
 
 
 def _blocks(mask: NDArray[np.bool_], size: int) -> list[NDArray[np.intp]]:
-    rows = np.flatnonzero(mask)
-    return np.array_split(rows, -(-len(rows) // size)) if len(rows) else []
+    (rows,) = mask.nonzero()
+    return np.array_split(rows, -(-len(rows) // size)) if len(rows) > size else [rows][: len(rows)]
 
 
 def _keep(mask: Rows, *arrays: Rows) -> list[Rows]:
@@ -266,4 +267,4 @@ def _widen(rows: Rows) -> Rows:
 
 
 def _squares(rows: Rows) -> Rows:
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+    return np.asarray(np.vecdot(rows, rows))

@@ -9,9 +9,11 @@ from crossres.report import markup, tables
 from crossres.report.analysis import Analysis, Column
 from crossres.results.model import Run
 
+_KEYS = {"metric", "row", "matcher", "condition", "size"}
+
 
 def paper_tables(
-    results: Run, chosen: Mapping[str, Sequence[str]], titles: Mapping[str, str]
+    results: Run, chosen: Mapping[str, Sequence[object]], titles: Mapping[str, str]
 ) -> str:
     """Return a table for each metric and matcher. The best of the chosen rows is in bold.
 
@@ -22,12 +24,15 @@ def paper_tables(
     titles
         The name to print for each label.
     """
+    for key in chosen.keys() - _KEYS:
+        raise ConfigError(f"{key} cannot be chosen. {suggest(key, _KEYS)}")
     whole, methods = Analysis(results), {method.label: method for method in results.methods}
 
     def pick(key: str, known: Sequence[str], default: Sequence[str] = ()) -> list[str]:
+        wanted = chosen.get(key, ())
         given = [
             part.strip()
-            for text in chosen.get(key, ())
+            for text in map(str, [wanted] if isinstance(wanted, str | int) else wanted)
             for part in ([text] if text in known else text.split(","))
         ]
         for value in [*given, *(titles if key == "row" else ())]:

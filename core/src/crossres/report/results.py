@@ -1,6 +1,7 @@
 """`Results`: a run's figures, with the ways of looking at them from Python."""
 
 import html
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,7 @@ import attrs
 
 from crossres.report import markup, tables
 from crossres.report.analysis import Analysis
+from crossres.report.paper import paper_tables
 from crossres.results.model import Row, Run
 from crossres.results.store import read_run
 
@@ -24,6 +26,19 @@ class Results(Run):
         import pandas
 
         return pandas.DataFrame(self.rows(), columns=Row._fields).astype({"value": float})
+
+    def to_latex(self, titles: Mapping[str, str] | None = None, **chosen: Sequence[object]) -> str:
+        """Return tables for a paper, as ``crossres latex`` prints them.
+
+        Parameters
+        ----------
+        titles
+            The name to print for each label.
+        chosen
+            Lists of the wanted ``metric``, ``row``, ``matcher``, ``condition`` and ``size``. By
+            default the tables hold the headline metric, with every row and column.
+        """
+        return paper_tables(self, chosen, titles or {})
 
     def plots(self) -> "dict[str, Figure]":
         """Return the report's plots by name, as matplotlib figures."""

@@ -1,6 +1,7 @@
 """The tables of a report, as plain text that each format escapes in its own way."""
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
@@ -150,9 +151,8 @@ def by_column(analysis: Analysis, matcher: str, metric: str) -> Table | None:
         rivals = [s.mean for s in rows if not (s.missing or s.oracle or s.method.ceiling)]
         top = (min if metric.startswith(_LOWER_IS_BETTER) else max)(rivals, default=None)
         for series in rows:
-            best = (
-                not (series.missing or series.oracle or series.method.ceiling)
-                and series.mean == top
+            best = not (series.missing or series.oracle or series.method.ceiling) and math.isclose(
+                series.mean, top or 0, abs_tol=1e-9
             )
             values[series.method.label, column] = attrs.evolve(_value(analysis, series), best=best)
     lines = []

@@ -66,7 +66,7 @@ def build(plan: Plan, faces: Faces, tools: Tools) -> Model:
     sizes = () if low else tuple(dict.fromkeys(kind.size for kind in kinds))
     at = Situation(split, plan.size or min(NOMINAL_SIZE, faces.side), plan.degradation, sizes=sizes)
     pipeline, task = (
-        Pipeline(pictures, [split], ProtocolSpec()),
+        Pipeline(pictures, [split], ProtocolSpec(), real_probes=bool(plan.aligner)),
         Task("recognition", plan.contender, [at]),
     )
     (choice,) = tune([task], pipeline, tools.scheduler)[0][task]

@@ -23,7 +23,7 @@ from crossres.harness import crops
 from crossres.harness.pictures import Pictures, Use
 from crossres.harness.tasks import Contender
 from crossres.harness.units import Unit
-from crossres.methods.resolve import Choice, as_table, prepare
+from crossres.methods.resolve import Choice, as_table, choose, prepare
 from crossres.methods.structure import parameters_of, structure
 from crossres.numerics.pixels import Images, Rows, Shape, shape_of
 from crossres.params import BUILT_ON, number
@@ -34,7 +34,6 @@ from crossres.saved.strangers import most_strangers
 from crossres.saved.workshop import Tools
 from crossres.storage.digest import seeded
 
-DEFAULT_METHOD = "adapted"
 DEFAULT_MATCHER = "sface"
 DEFAULT_FPIR = 0.01
 
@@ -88,19 +87,11 @@ def fit_gallery(
     """
     options = structure(_Options, {"fpir": fpir, "seed": seed})
     spec = gallery.spec if isinstance(gallery, Faces) else as_spec(gallery, {"align": align})
-    contender = _contender(
-        DEFAULT_METHOD if method is None else method, matcher, identifies=identifies
-    )
+    contender = _contender(method or default_method(matcher), matcher, identifies=identifies)
     recognizer = contender.settings[0]
     if recognizer.probe.view is View.SHARP:
         size = spec.size or recognizer.frame.side
-    if size is None and (
-        sized := [
-            m
-            for m in recognizer.methods
-            if m.takes_pairs and not getattr(m.instance, "any_size", False)
-        ]
-    ):
+    if size is None and (sized := [m for m in recognizer.methods if not m.any_size]):
         raise ConfigError(
             f"{sized[0].name} is fitted for one size of probe; give that size (--size)"
         )
@@ -113,16 +104,11 @@ def fit_gallery(
         _check_sizes([faces.side if size is None else size], [faces.side])
         if strangers is not None:
             faces = _with_strangers(faces, strangers, tools, options)
-        aligns = (
-            faces.spec.align
-            and not faces.spec.frame
-            and Path(faces.spec.source).suffix.lower() != ".mat"
-        )
         plan = Plan(
             contender=contender,
             size=size,
             degradation=degradation or Degradation(camera=None if size else Camera()),
-            aligner=faces.spec.make_aligner() if aligns else None,
+            aligner=faces.spec.make_aligner() if faces.spec.aligns else None,
             fpir=options.fpir,
             seed=options.seed,
         )
@@ -180,6 +166,12 @@ def fit(
     with Tools.opened(quietly) as tools:
         faces = Faces.of(catalogue, tools.cache, tools.prints)
         return build(plan, attrs.evolve(faces, notes=(), usable=np.ones(len(faces), bool)), tools)
+
+
+def default_method(matcher: Choice) -> str:
+    """Return the best method for a matcher. The network for tiny faces suits SFace alone."""
+    chosen = as_table(matcher or DEFAULT_MATCHER)["name"]
+    return "adapted-net" if choose(chosen, "matcher").name == DEFAULT_MATCHER else "adapted"
 
 
 def as_spec(source: str | Path | DataSpec, keys: Mapping[str, Any]) -> DataSpec:

@@ -58,7 +58,7 @@ def migrated(
 
 
 def _as_fitted(table: Mapping[str, Any]) -> dict[str, Any]:
-    """Write out the scaling of the ``arcface`` preset, which then applied to every network."""
+    """Write out the defaults that have changed, such as the scaling of the ``arcface`` preset."""
     own = {
         key: _as_fitted(value) if isinstance(value, dict) else value for key, value in table.items()
     }
@@ -68,6 +68,8 @@ def _as_fitted(table: Mapping[str, Any]) -> dict[str, Any]:
         and own.get("mean") is None
     ):
         own["mean"] = 127.5
+    if own.get("name") == "sdsr:adapted" and own.get("copies") is None:
+        own.pop("copies", None)
     return own
 
 

@@ -22,6 +22,11 @@ def crossres_matchers() -> Offers:
 
 
 @hookimpl
+def crossres_projectors() -> Offers:
+    return {"probe-net": "crossres_matchers.probe_net:ProbeNet"}
+
+
+@hookimpl
 def crossres_aligners() -> Offers:
     return {
         "dlib-hog": "crossres_matchers.landmarks:DlibHog",

@@ -10,7 +10,6 @@ from crossres import Array, Images, State
 from crossres.frames import ARCFACE, Frame
 from crossres.networks import Running, graph, open_network, rewriting
 from crossres.numerics.distance import unit_rows
-from crossres.numerics.resize import resize
 from crossres.weights import ModelFile
 from crossres_matchers import citations, sface_graph
 from crossres_matchers.embedding import EmbeddingMatcher, in_chunks
@@ -43,19 +42,24 @@ class SFace(Running, EmbeddingMatcher):
         return [WEIGHTS.path()]
 
     def embed(self, state: State, images: Images) -> Array:
-        network = self._network()
-
-        def run(chunk: Images) -> Array:
-            faces = np.clip(resize(chunk, (sface_graph.SIDE,) * 2), 0, 1).transpose(0, 3, 1, 2)
-            planes = np.ascontiguousarray(np.broadcast_to(faces, (len(faces), 3, *faces.shape[2:])))
-            return np.asarray(network.run(None, {"pictures": planes})[0])
-
-        return unit_rows(in_chunks(run, images, _CHUNK))
+        return embedded(self._network(), images)
 
     def compare(self, state: State, probes: Array, gallery: Array) -> Array:
         # In single precision, which is twice as fast and all that the network has.
         return np.asarray(unit_rows(probes) @ unit_rows(gallery).T)
 
     def _network(self) -> Any:
-        path = WEIGHTS.converted("sface.onnx", sface_graph.build_graph, *GRAPH_CODE)
+        def build(content: bytes) -> bytes:
+            return sface_graph.build_graph(sface_graph.read_layers(content))
+
+        path = WEIGHTS.converted("sface.onnx", build, *GRAPH_CODE)
         return open_network(path, self.device, self.threads)
+
+
+def embedded(network: Any, images: Images) -> Array:
+    """Return the unit embeddings that a network of SFace's shape gives."""
+
+    def run(chunk: Images) -> Array:
+        return np.asarray(network.run(None, {"pictures": sface_graph.inputs(chunk)})[0])
+
+    return unit_rows(in_chunks(run, images, _CHUNK))

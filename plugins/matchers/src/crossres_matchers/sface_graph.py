@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crossres import Array
+from crossres import Array, Images
 from crossres.networks.graph import Convolution, Graph
 from crossres.networks.rewriting import dequantised
+from crossres.numerics.resize import resize
 
 SIDE = 112
 
@@ -62,6 +63,12 @@ def read_layers(content: bytes) -> Layers:
     return Layers(convolutions, matrix * before.repeat(cells) * after[:, None], bias)
 
 
+def inputs(images: Images) -> Array:
+    """Return faces of any size as the network takes them."""
+    faces = np.clip(resize(images, (SIDE, SIDE)), 0, 1).transpose(0, 3, 1, 2)
+    return np.ascontiguousarray(np.broadcast_to(faces, (len(faces), 3, SIDE, SIDE)))
+
+
 def scaled(graph: Graph) -> str:
     """Add the step from pictures in 0..1 to the values that the first layer takes."""
     return graph.add(
@@ -81,8 +88,8 @@ def embedding(graph: Graph, maps: str, layers: Layers) -> str:
     return graph.add("Gemm", graph.add("Flatten", maps), layers.matrix, layers.bias, transB=1)
 
 
-def build_graph(content: bytes) -> bytes:
+def build_graph(layers: Layers) -> bytes:
     """Return an ONNX file that takes (n, 3, 112, 112) RGB pictures in 0..1."""
-    layers, graph = read_layers(content), Graph()
+    graph = Graph()
     maps = chain(graph, scaled(graph), layers.convolutions)
     return graph.serialised((3, SIDE, SIDE), embedding(graph, maps, layers))

@@ -1,7 +1,7 @@
 """The default aligner: YuNet finds faces, and a small network of ours aligns the tiny ones."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -16,7 +16,9 @@ from crossres.records import Face
 from crossres_matchers import citations, tiny_aligner
 from crossres_matchers.yunet_network import Detection, distinct, find
 
-_PORTRAIT_SIDE = 640
+_OVERVIEW = 640
+_HINT = 0.2
+"""A small face that scores this much is enlarged and looked at again."""
 _TILE, _TILE_OVERLAP = 1536, 192
 _SURE = 0.92
 """YuNet finds most upside-down faces, with wrong landmarks. It is seldom this sure of them."""
@@ -35,8 +37,8 @@ class YuNet:
 
     W. Wu, H. Peng and S. Yu, "YuNet: a tiny millisecond-level face detector", Machine Intelligence
     Research 20(5), 2023. A photograph is searched at its own size, or at 640 px if it is larger. If
-    no face is certain, it is also searched on its sides and upside down. A scene is searched up to
-    twice its size too, which finds faces down to about 12 px.
+    no face is certain, it is also searched on its sides and upside down. A scene is also searched
+    at its full size, and faint hints are enlarged, which finds faces down to about 12 px.
 
     Parameters
     ----------
@@ -49,7 +51,7 @@ class YuNet:
     citation: ClassVar[str] = citations.YUNET
     thread_safe: ClassVar[bool] = True
 
-    lowest_score: float = number(0.6, at_least=0.05, below=1)
+    lowest_score: float = number(0.6, at_least=_HINT, below=1)
     tiny: bool = True
 
     def prepare(self) -> list[Path]:
@@ -58,19 +60,19 @@ class YuNet:
 
     def detect(self, picture: Bytes) -> list[Face]:
         """Return the faces in a photograph."""
-        return self._landmarks(picture, self._large(picture))
+        return self._landmarks(picture, self._large(picture, _seen(picture, _overview(picture))))
 
     def detect_all(self, picture: Bytes) -> list[Face]:
         """Return the faces in a scene, however small."""
-        found, scale = self._large(picture), _PORTRAIT_SIDE / max(picture.shape[:2])
+        first = _seen(picture, scale := _overview(picture))
+        found = self._large(picture, first)
         # Each level finds the faces that are too small for one a quarter of its size.
-        for zoom in (zoom for zoom in (0.125, 0.5, 2.0) if zoom > 1.5 * min(scale, 1)):
-            small = (
-                face
-                for face in self._tiled(picture, zoom)
-                if face.width * zoom < _TILE_OVERLAP / 1.5
+        for zoom in (zoom for zoom in (1 / 16, 1 / 4, 1) if zoom > 1.5 * scale or zoom == 1):
+            hints = (
+                first if zoom == scale else distinct([*found, *_tiled(picture, zoom)])[len(found) :]
             )
-            found = distinct([*found, *sorted(small, key=lambda face: -face.score)])
+            small = (self._confirmed(picture, hint, zoom) for hint in hints)
+            found = distinct([*found, *filter(None, small)])
         return self._landmarks(picture, found)
 
     def locate(self, crops: Sequence[Bytes]) -> list[Face | None]:
@@ -80,50 +82,46 @@ class YuNet:
         wholes = [Square(complex(*crop.shape[1::-1]) / 2, max(crop.shape[:2])) for crop in crops]
         return tiny_aligner.faces_in(crops, wholes)
 
-    def _large(self, picture: Bytes) -> list[Detection]:
-        zoom = min(1, _PORTRAIT_SIDE / max(picture.shape[:2]))
-        best: list[Detection] = []
+    def _large(self, picture: Bytes, first: list[Detection]) -> list[Detection]:
+        """Return the faces of the turn of the picture that shows the surest one."""
+        zoom, best = _overview(picture), list[Detection]()
         # A face that fills a large picture is too large for YuNet.
-        for factor in (zoom, zoom / 3) if max(picture.shape[:2]) > _PORTRAIT_SIDE / 2 else (zoom,):
-            view, shift = _zoomed(picture, factor), _PIXEL / factor - _PIXEL
-            for turns, (turn, corner) in enumerate(_turns(view)):
-                found = [
-                    f.mapped(turn, corner).mapped(1 / factor, shift)
-                    for f in find(np.rot90(view, turns), self.lowest_score)
-                ]
-                # Sideways, a face has to be clearly surer than it is upright.
-                if found and found[0].score > max(
-                    best[0].score + 0.01 if best else 0, 0.8 * bool(turns)
-                ):
-                    best = found
-                if (best and best[0].score >= _SURE) or (
-                    best and not turns and best[0].width * factor < _TINY
-                ):
-                    return [self._closer(picture, face, factor) for face in best]
+        factors = (zoom, zoom / 3) if max(picture.shape[:2]) > _OVERVIEW / 2 else (zoom,)
+        for factor, turns in itertools.product(factors, range(4)):
+            found = first if (factor, turns) == (zoom, 0) else _seen(picture, factor, turns)
+            found = [face for face in found if face.score > self.lowest_score]
+            # Turned, a face has to be clearly surer than it is upright.
+            if found and found[0].score > max(
+                best[0].score + 0.01 if best else 0, 0.8 * bool(turns)
+            ):
+                best = found
+            if best and (best[0].score >= _SURE or (not turns and best[0].width * factor < _TINY)):
+                break
         return [self._closer(picture, face, zoom) for face in best]
+
+    def _confirmed(self, picture: Bytes, hint: Detection, zoom: float) -> Detection | None:
+        """Return a face that is sure enough, if need be after enlarging it."""
+        if hint.score > self.lowest_score:
+            return self._closer(picture, hint, zoom)
+        if hint.width * zoom > _TINY / 1.5:
+            return None
+        return self._again(picture, hint, Square(hint.centre + _PIXEL, 3 * hint.width), 96)
 
     def _closer(self, picture: Bytes, face: Detection, zoom: float) -> Detection:
         """Look again at a face that was small only in the shrunken view that found it."""
         if zoom >= 1 or face.width * zoom >= _CLOSE_UP / 1.5 or face.width <= _TINY / 1.5:
             return face
-        square, side = ARCFACE.square(_face(face)), 2 * _CLOSE_UP + 32
-        step = 2 * square.across / side
-        again = find(cut(picture, Square(square.centre, side * step), side), self.lowest_score)
-        again = [f.mapped(step, square.centre - _PIXEL + step * _PIXEL * (1 - side)) for f in again]
-        return next((f for f in again if abs(f.centre - face.centre) < face.width / 2), face)
+        square = ARCFACE.square(_face(face))
+        around = Square(square.centre, 2 * square.across)
+        return self._again(picture, face, around, 2 * _CLOSE_UP + 32) or face
 
-    def _tiled(self, picture: Bytes, zoom: float) -> Iterator[Detection]:
-        side, step = round(_TILE / zoom), round((_TILE - _TILE_OVERLAP) / zoom)
-        starts = (range(0, max(1, length - side + step), step) for length in picture.shape[:2])
-        for top, left in itertools.product(*starts):
-            for face in find(
-                _zoomed(picture[top : top + side, left : left + side], zoom), self.lowest_score
-            ):
-                yield self._closer(
-                    picture,
-                    face.mapped(1 / zoom, complex(left, top) + _PIXEL / zoom - _PIXEL),
-                    zoom,
-                )
+    def _again(
+        self, picture: Bytes, face: Detection, around: Square, side: int
+    ) -> Detection | None:
+        step = around.across / side
+        found = find(cut(picture, around, side), self.lowest_score)
+        found = [f.mapped(step, around.centre - _PIXEL + step * _PIXEL * (1 - side)) for f in found]
+        return next((f for f in found if abs(f.centre - face.centre) < face.width / 2), None)
 
     def _landmarks(self, picture: Bytes, found: list[Detection]) -> list[Face]:
         faces = [_face(face) for face in found if abs(face.points[1] - face.points[0]) >= 1]
@@ -179,7 +177,27 @@ def _zoomed(picture: Bytes, zoom: float) -> Bytes:
     return np.atleast_3d(np.asarray(to_pillow(picture).resize(size, kernel, box, reducing_gap=3)))
 
 
-def _turns(view: Bytes) -> list[tuple[complex, complex]]:
-    """Return what takes a place in `np.rot90(view, turns)` back to `view`, for 0 to 3 turns."""
+def _overview(picture: Bytes) -> float:
+    return min(1, _OVERVIEW / max(picture.shape[:2]))
+
+
+def _seen(picture: Bytes, zoom: float, turns: int = 0) -> list[Detection]:
+    """Return every hint of a face in a shrunken and turned view, as places in the picture."""
+    view = _zoomed(picture, zoom)
     right, bottom = view.shape[1] - 1, view.shape[0] - 1
-    return [(1, 0), (1j, right), (-1, complex(right, bottom)), (-1j, 1j * bottom)]
+    back = [(1, 0), (1j, right), (-1, complex(right, bottom)), (-1j, 1j * bottom)][turns]
+    found = find(np.rot90(view, turns), _HINT)
+    return [face.mapped(*back).mapped(1 / zoom, _PIXEL / zoom - _PIXEL) for face in found]
+
+
+def _tiled(picture: Bytes, zoom: float) -> list[Detection]:
+    """Return the hints of small faces, surest first. Tiles bound the memory."""
+    side, step = round(_TILE / zoom), round((_TILE - _TILE_OVERLAP) / zoom)
+    starts = (range(0, max(1, length - side + step), step) for length in picture.shape[:2])
+    found = [
+        face.mapped(1, complex(left, top))
+        for top, left in itertools.product(*starts)
+        for face in _seen(picture[top : top + side, left : left + side], zoom)
+        if face.width * zoom < _TILE_OVERLAP / 1.5
+    ]
+    return sorted(found, key=lambda face: -face.score)

@@ -62,17 +62,14 @@ def find(picture: Bytes, lowest_score: float) -> list[Detection]:
 
 def distinct(faces: list[Detection]) -> list[Detection]:
     """Drop each face whose box overlaps that of an earlier one."""
-    kept: list[Detection] = []
-    for face in faces:
-        if all(_overlap(face, other) <= _OVERLAP for other in kept):
-            kept.append(face)
+    boxes = np.array([(face.centre, face.extent) for face in faces], complex).reshape(-1, 2)
+    centres, extents = boxes[:, :1].copy().view(float), boxes[:, 1:].copy().view(float)
+    low, high, areas = centres - extents / 2, centres + extents / 2, extents.prod(axis=1)
+    kept, left = [], np.arange(len(faces))
+    while len(left):
+        first, left = left[0], left[1:]
+        sides = np.minimum(high[left], high[first]) - np.maximum(low[left], low[first])
+        shared = sides.clip(0).prod(axis=1)
+        left = left[shared <= _OVERLAP * (areas[left] + areas[first] - shared)]
+        kept.append(faces[first])
     return kept
-
-
-def _overlap(one: Detection, other: Detection) -> float:
-    """Return the area that two boxes share, over the area that they cover."""
-    apart, both = one.centre - other.centre, (one.extent + other.extent) / 2
-    width = min(both.real - abs(apart.real), one.extent.real, other.extent.real)
-    height = min(both.imag - abs(apart.imag), one.extent.imag, other.extent.imag)
-    shared = max(0, width) * max(0, height)
-    return shared / (sum(face.extent.real * face.extent.imag for face in (one, other)) - shared)

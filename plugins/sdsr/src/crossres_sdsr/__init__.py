@@ -17,4 +17,5 @@ def crossres_synthesizers() -> Offers:
 def crossres_projectors() -> Offers:
     return {
         "adapted": "crossres_sdsr.adapted:Adapted",
+        "adapted-net": "crossres_sdsr.adapted:AdaptedNet",
     }

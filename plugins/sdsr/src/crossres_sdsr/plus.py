@@ -23,6 +23,7 @@ _SHARPNESS = 5.0
 # The default `identity` is this count over that of the probe's informative pixels, up to a limit.
 _IDENTITY_PIXELS, _MOST_IDENTITY = 32, 0.5
 _OVERLAP = 0.6
+_ROOMY_BOX = 1.4
 
 
 @attrs.frozen
@@ -54,6 +55,10 @@ class SDSRPlus:
     identity: float | None = params.number(None, at_least=0, at_most=1)
 
     def fit(self, train: Training, rng: np.random.Generator) -> State:
+        if camera := train.degradation.camera:
+            # A tight box leaves out the frame's edge, which would be taken for noise everywhere.
+            roomy = attrs.evolve(train.degradation, camera=attrs.evolve(camera, box=_ROOMY_BOX))
+            train = attrs.evolve(train, degradation=roomy)
         copies = copy_training(train, rng)
         small, large = shape_of(copies.low), shape_of(copies.high)
         trust = generality(train.subjects)
@@ -72,6 +77,8 @@ class SDSRPlus:
         # How many of the probe's pixels survive blur and noise.
         passed = _spectrum(train.degradation, large, small)[1] ** 2
         told = (passed / (passed + noise / missing)).sum()
+        # A camera spoils the likeness of pixels too, so it is no reason to lean on that.
+        told = passed.size if train.degradation.camera else told
         identity = min(_MOST_IDENTITY, _IDENTITY_PIXELS / told)
         return {
             **enlarger,

@@ -15,7 +15,7 @@ from crossres_sdsr import citations
 MOST_PICTURES = 2500
 """The cost of coding a probe grows with the square of this."""
 
-# The paper's lambda is on the scale of 8-bit pixels: on 0..1 it would erase a small face's code.
+# On 0..1 the paper's lambda would shrink the codes so much that the pictures come out dark.
 _GREY_LEVELS = 255.0
 _TOLERANCE = 1e-3
 

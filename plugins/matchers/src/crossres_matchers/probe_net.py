@@ -1,0 +1,75 @@
+"""A network for the probe's side: it puts a tiny face where SFace puts the sharp one."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from crossres import Array, ConfigError, Embedder, Images, State, params
+from crossres.networks import open_network
+from crossres.weights import derived
+from crossres_matchers import probe_graph, sface, sface_graph
+
+WEIGHTS = Path(__file__).with_name("weights") / "probe-net.npz"
+_LARGEST = 40
+"""From this side on, SFace itself embeds the probe: the network saw few faces so large."""
+
+
+@attrs.frozen
+class ProbeNet:
+    """Embed a tiny probe with a network of our own, and the gallery with SFace.
+
+    It is the deep successor of SRCCA's coupled projections: one map for each resolution, into one
+    space. It learns nothing from the gallery. ``scripts/train_tiny_faces.py`` trained it on
+    FairFace, with SFace as its teacher; ``weights/NOTICE`` has the credit and the licences.
+
+    Attributes
+    ----------
+    matcher
+        It must be ``sface``. Give a table to set its ``device`` and ``threads``, which apply to
+        both networks.
+    weights
+        A file that the training script fine-tuned, in place of the shipped one.
+    """
+
+    title: ClassVar[str] = "Probe network"
+    thread_safe: ClassVar[bool] = True
+
+    matcher: Embedder = params.matcher("sface")
+    weights: Path | None = None
+
+    def prepare(self) -> list[Path]:
+        """Check the matcher and the weights."""
+        if not isinstance(self.matcher.instance, sface.SFace):
+            raise ConfigError(
+                "probe-net's matcher must be sface, which it was trained to agree with"
+            )
+        self._network()
+        return [WEIGHTS] * (not self.weights)
+
+    def project_low(self, state: State, low: Images) -> Array:
+        if min(low.shape[1:3]) >= _LARGEST:
+            return self.project_high(state, low)
+        return sface.embedded(self._network(), low)
+
+    def project_high(self, state: State, high: Images) -> Array:
+        return self.matcher.embed({}, high)
+
+    def compare(self, state: State, probes: Array, gallery: Array) -> Array:
+        return np.asarray(probes @ gallery.T)
+
+    def _network(self) -> Any:
+        weights, teacher, running = (
+            self.weights or WEIGHTS,
+            sface.WEIGHTS.path(),
+            self.matcher.instance,
+        )
+
+        def build() -> bytes:
+            layers = sface_graph.read_layers(teacher.read_bytes())
+            return sface_graph.build_graph(probe_graph.tuned(layers, weights))
+
+        sources = weights, teacher, Path(probe_graph.__file__), *sface.GRAPH_CODE
+        path = derived("probe-net.onnx", build, *sources)
+        return open_network(path, running.device, running.threads)

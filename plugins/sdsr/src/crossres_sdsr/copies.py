@@ -1,0 +1,34 @@
+"""Small copies of a gallery picture, made as probes are made."""
+
+import numpy as np
+
+from crossres import Array, Degradation, Images, Shape
+from crossres.contract import CropAligner
+from crossres.frames import ARCFACE, Frame, Square
+from crossres.numerics.pixels import picture_id, to_bytes, to_images
+from crossres_sdsr.variation import degraded_copies
+
+
+def small_copies(
+    face: Array,
+    shape: Shape,
+    count: int,
+    degradation: Degradation,
+    frame: Frame,
+    aligner: CropAligner,
+) -> Images:
+    """Return `count` small copies of one large face in `frame`. Every second one is mirrored.
+
+    The picture itself is the seed, so its copies are the same in any batch and any gallery.
+    """
+    rng = np.random.default_rng([int(picture_id(face), 16), *shape])
+    if not (camera := degradation.single().camera) or shape[0] != shape[1]:
+        return degraded_copies(face, count, degradation, shape, rng)[0]
+    # A camera varies its pictures enough. Moving and relighting them as well costs accuracy.
+    photo = to_bytes(face)
+    square = ARCFACE.square(frame.face(Square.central(photo)))
+    crops = []
+    for number in range(count):
+        (seen,) = camera.capture(photo, square, shape[0], rng, degradation.kernel)
+        crops.append(seen.pixels[:, ::-1] if number % 2 else seen.pixels)
+    return to_images(aligner.align(crops, frame, shape[0])[0])

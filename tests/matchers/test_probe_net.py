@@ -1,0 +1,86 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import crossres
+from crossres.methods.resolve import prepare, resolve
+from crossres.numerics.pixels import to_images
+from crossres_matchers import probe_graph, probe_net, sface, sface_graph
+from support import made_up_faces
+
+SCRIPTS = Path(__file__).parents[2] / "scripts"
+
+
+@pytest.fixture(scope="module")
+def layers(modern):
+    return sface_graph.read_layers(sface.WEIGHTS.path().read_bytes())
+
+
+def test_the_shipped_weights_are_within_8_mb():
+    assert sum(file.stat().st_size for file in probe_net.WEIGHTS.parent.iterdir()) < 8e6
+
+
+def test_it_ranks_tiny_faces_above_sface(real_data, modern):
+    """On people who chose its settings, so that the reported ones stay out of every choice."""
+    folders = sorted((real_data / "lfw-photos").iterdir())[300:400]
+    photos = [crossres.read_picture(f / name) for f in folders for name in ("1.jpg", "2.jpg")]
+    table = {
+        "data": crossres.Faces.from_arrays(photos, np.arange(200) // 2, align=True),
+        "sizes": [10],
+        "quality": [],
+        "controls": False,
+        "synthesizers": ["bicubic"],
+        "projectors": [probe_net.ProbeNet()],
+        "matchers": ["sface"],
+        "protocol": {"repeats": 2},
+    }
+    ranks = crossres.run(table, jobs=0).to_frame().query("metric == 'rank1'")
+    means = ranks.groupby("method")["value"].mean()
+    assert means.drop("bicubic").item() > means["bicubic"] + 0.05
+
+
+def test_another_matcher_is_refused():
+    with pytest.raises(crossres.ConfigError, match="must be sface"):
+        prepare(resolve({"name": "probe-net", "matcher": "lgbp"}, "projector"))
+
+
+def test_what_torch_trains_is_what_runs(layers, monkeypatch, tmp_path):
+    torch = pytest.importorskip("torch")
+    monkeypatch.syspath_prepend(SCRIPTS)
+    from tiny_faces import network
+
+    student = network.Student(probe_graph.tuned(layers, probe_net.WEIGHTS))
+    np.savez(tmp_path / "own.npz", **probe_graph.packed(student.changes(layers)))
+    low = to_images(made_up_faces(3, 1, 16)[:, 0, ..., None])
+    ours = resolve({"name": "probe-net", "weights": tmp_path / "own.npz"}, "projector")
+
+    def plain(maps, convolutions):
+        for layer in convolutions:
+            filters, bias, slopes = map(torch.tensor, (layer.filters, layer.bias, layer.slopes))
+            geometry = layer.stride, layer.padding, 1, layer.groups
+            maps = torch.prelu(torch.conv2d(maps, filters, bias, *geometry), slopes)
+        return maps
+
+    pictures = (255 * torch.tensor(sface_graph.inputs(low)) - 127.5) / 128
+    maps = plain(pictures, layers.convolutions[: probe_graph.FROZEN]).requires_grad_()
+    last, embeddings = student(maps)
+    expected = torch.nn.functional.normalize(embeddings).detach().numpy()
+    np.testing.assert_allclose(ours.project_low({}, low), expected, atol=1e-4)
+
+    # The quick PReLU has the gradient of torch's own.
+    later = probe_graph.tuned(layers, probe_net.WEIGHTS).convolutions[probe_graph.FROZEN :]
+    quick, usual = (
+        torch.autograd.grad(m.square().sum(), maps)[0] for m in (last, plain(maps, later))
+    )
+    assert (quick - usual).norm() < 1e-2 * usual.norm()
+
+
+def test_fine_tuning_needs_enough_faces(tmp_path, face_folder, modern):
+    pytest.importorskip("torch")
+    words = [SCRIPTS / "train_tiny_faces.py", "fine-tune", face_folder, "--out", tmp_path / "w.npz"]
+    done = subprocess.run([sys.executable, *words], capture_output=True, text=True)
+    assert "training needs at least 200" in done.stderr
+    assert not (tmp_path / "w.npz").exists()
