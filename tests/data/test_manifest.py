@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 from crossres import Faces, InputError
+from crossres.data.lists import read_text
 from crossres.data.manifest import read_manifest, write_manifest
 from crossres.records import Entry, Face
 from support import originals
@@ -77,6 +78,12 @@ def test_spreadsheet_habits_change_nothing(manifest, way):
 def test_mistakes_are_named(manifest, text, message):
     with pytest.raises(InputError, match=message):
         read_manifest(manifest(text))
+
+
+@pytest.mark.parametrize("name", ["Boë Nägâ-Buçnätö", "Bubi 👨‍💻 ✅"])
+def test_rare_letters_in_utf_8_are_kept(tmp_path, name):
+    (tmp_path / "m.csv").write_text(text := f"path,subject\na.jpg,{name}\nb.jpg,{name}\n", "utf-8")
+    assert read_text(tmp_path / "m.csv") == text
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])

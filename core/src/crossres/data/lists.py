@@ -7,18 +7,20 @@ from crossres.errors import InputError
 
 WORKBOOKS = (".xlsx", ".xlsm")
 # Among all encodings, most Western files with a few accents are taken for Central European ones.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "gb18030", "cp932"]
+_ENCODINGS = ["utf_16", "cp1252", "cp1251", "gb18030", "cp932"]
 
 
 def read_text(path: Path) -> str:
     """Return the text of a list, with ``\\n`` line ends. A workbook becomes CSV."""
-    import charset_normalizer
-
     try:
         if (size := path.stat().st_size) > MAX_LIST_BYTES:
             raise InputError(f"{path} has {size:,} bytes; the limit is {MAX_LIST_BYTES:,}")
         if path.suffix.lower() in WORKBOOKS:
             return _first_sheet(path)
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:  # Only then: the library can take rare letters in UTF-8 for noise.
+        import charset_normalizer
+
         text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS).best()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
