@@ -193,7 +193,9 @@ def _for_lookalikes(thresholds: Array, outside: _Scores, inside: _Scores) -> Arr
     Real strangers often share the gallery's camera, room and population. The few enrolled people
     cannot show the tail of such scores, but they do show their mean and spread.
     """
-    doubt = inside.spread / math.sqrt(inside.tops.shape[1])
+    # One standard error, or two where the spread itself rests on a handful of people.
+    people = inside.tops.shape[1]
+    doubt = (1 if people >= 10 else 2) * inside.spread / math.sqrt(people)
     shift = max(0.0, float(np.mean(inside.means - outside.means)) + doubt)
     wider = max(1.0, inside.spread / max(outside.spread, 1e-30))
     centres = np.stack([np.full_like(outside.means, outside.means.mean()), outside.means])

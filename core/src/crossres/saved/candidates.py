@@ -64,18 +64,18 @@ def reliability(model: Model, size: int) -> str:
     own = f"{band.first_right:.0%} of {band.searches} simulated searches among {band.among} people"
     if not band.same_photo:
         return f"For an enrolled person at {band.size} px, the first candidate was right in {own}."
-    sentence = (
+    # A gallery of single portraits cannot show it, so a method's own benchmark says more.
+    measured = getattr(model.fitted.recognizer.comparer.instance, "first_right", {})
+    if known := max((known for known in measured if known <= size), default=0):
+        return (
+            f"For an enrolled person at {known} px, the first candidate was right "
+            f"{measured[known]:.0%} of the time in this method's benchmark, with 237 people and a "
+            "simulated camera. Your own pictures may do worse."
+        )
+    return (
         f"Probes made from the enrolled photographs themselves were right in {own} at {band.size} "
         "px; another photograph does worse."
     )
-    measured = getattr(model.fitted.recognizer.comparer.instance, "first_right", {})
-    if known := [known for known in measured if known <= size]:
-        return (
-            f"For an enrolled person at {max(known)} px, the first candidate was right "
-            f"{measured[max(known)]:.0%} "
-            f"of the time in a benchmark of 237 people with a simulated camera. {sentence}"
-        )
-    return sentence
 
 
 def _base64(content: bytes) -> str:

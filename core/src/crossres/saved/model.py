@@ -166,16 +166,7 @@ class Model:
         probes, own_sizes = Probes.of(used, frames.owners, count), frames.sizes[used.ok]
         with blaming(scorer.comparer):
             found = self.gallery.search(scorer, probes, min(max(top, 2), self.gallery.count + 1))
-            # A size between two that were measured takes the higher of their thresholds.
-            around = (
-                np.searchsorted(sizes, own_sizes, "right") - 1,
-                np.searchsorted(sizes, own_sizes),
-            )
-            people = found.people[probes.owners]
-            needed = np.max(
-                [self.thresholds[b.clip(0, len(sizes) - 1)[:, None], people] for b in around],
-                axis=0,
-            )
+            needed = self._thresholds_at(own_sizes, found.people[probes.owners])
             thresholds = np.zeros(found.scores.shape)
             thresholds[probes.present] = probes.pooled(scorer, needed)
         boxed = np.bincount(frames.owners, frames.boxed, count) > 0
@@ -269,6 +260,17 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model: {self.description}, {len(self.subjects)} people enrolled>"
+
+    def _thresholds_at(self, sizes: Rows, people: Rows) -> Array:
+        """Return the thresholds of some (frames, k) people, at each frame's size."""
+        measured = np.log([band.size for band in self.calibration.bands])
+        place = np.interp(np.log(sizes), measured, np.arange(len(measured)))[:, None]
+        below, above = (
+            self.thresholds[way(place).astype(int), people] for way in (np.floor, np.ceil)
+        )
+        # A model for any size blends the scores of two sizes, so it blends their thresholds too.
+        blended = below + place % 1 * (above - below)
+        return np.asarray(np.maximum(below, above) if self.header.low else blended)
 
     def _crops(self, low: ArrayLike) -> Array:
         probes, wanted = as_images(low, "low"), self.header.low

@@ -1,6 +1,6 @@
 """A gallery adapted to the probe's resolution, in any matcher's embedding space."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import Any, ClassVar
 from uuid import UUID, uuid4
@@ -176,6 +176,15 @@ class AdaptedNet(Adapted):
     """
 
     title: ClassVar[str] = "Adapted gallery and probe network"
+    first_right: ClassVar[Mapping[int, float]] = {
+        8: 0.10,
+        12: 0.30,
+        16: 0.54,
+        24: 0.85,
+        32: 0.94,
+        48: 0.98,
+    }
+    """Rank-1 by size from ``benchmarks/default_model.py``, which the page of candidates quotes."""
 
     network: Projector = params.projector("probe-net")
 
