@@ -19,6 +19,8 @@ BUNDLED = [
 
 # The same code with less training, to keep the suite quick.
 LIGHTER = {
+    "adapted": {"copies": 2},
+    "adapted-net": {"copies": 2, "synthesis": False},
     "csc": {"filters": 8, "steps": 10, "rounds": 5},
     "krr": {"basis": 20, "steps": 10},
     "peleg": {"steps": 10},

@@ -25,12 +25,17 @@ def london(real_data, modern):
 
 
 @pytest.fixture(scope="module")
-def model(london, tmp_path_factory):
+def portraits(london, tmp_path_factory):
     folder = tmp_path_factory.mktemp("portraits")
     for person in london[:12]:
         shutil.copy(person / "neutral.jpg", folder / f"<i>{person.name}.jpg")
-    command("fit", folder, "--fpir", 0.1, "--out", folder.parent / "london.npz")
-    return folder.parent / "london.npz"
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(portraits):
+    command("fit", portraits, "--fpir", 0.1, "--out", portraits.parent / "london.npz")
+    return portraits.parent / "london.npz"
 
 
 @pytest.fixture(scope="module")
@@ -105,8 +110,9 @@ def test_a_large_picture_without_a_face_is_named(model, tmp_path):
         crossres.load(model).identify_files(tmp_path)
 
 
-def test_enrol_changes_the_file_in_place(model, london, tmp_path):
-    copy = shutil.copy(model, tmp_path)
+def test_enrol_changes_the_file_in_place(portraits, london, tmp_path):
+    copy = tmp_path / "model.npz"
+    command("fit", portraits, "--method", "bicubic", "--fpir", 0.1, "--out", copy)
     (tmp_path / "new").mkdir()
     shutil.copy(london[13] / "neutral.jpg", tmp_path / "new" / "Newcomer.jpg")
     command("enrol", copy, tmp_path / "new", "--remove", f"<i>{london[0].name}")

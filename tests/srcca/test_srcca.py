@@ -71,8 +71,8 @@ def test_agrees_with_a_dense_solve(people, alpha_x, alpha_y, colour):
 
 
 def test_plain_cca_agrees_with_cca_zoo():
-    from cca_zoo.linear import CCA as Peer
-
+    # cca-zoo 4.0 cannot be imported beside scikit-learn 1.10.
+    Peer = pytest.importorskip("cca_zoo.linear", exc_type=ImportError).CCA
     train = noisy(sample_faces(80, 2, low=(3, 4), high=(7, 5)))
     views = [flatten(side).astype(float) for side in (train.low, train.high)]
     wanted = Peer(n_components=12).fit_transform(views)

@@ -53,7 +53,7 @@ def passed_by(genuine: Array, impostors: Impostors) -> Array:
 
 def threshold_at(impostor: Array, rate: float) -> float:
     """Return the lowest threshold that accepts at most `rate` of the impostors."""
-    falling = np.append(np.sort(impostor)[::-1], -np.inf).astype(np.float64)
+    falling = np.append(np.sort(impostor)[::-1].astype(np.float64), -np.inf)
     return float(np.nextafter(falling[_allowed(len(impostor), rate)], np.inf))
 
 
@@ -105,7 +105,7 @@ def cross_validated_decisions(
 def _error_counts(genuine: Array, impostor: Array) -> tuple[Array, Array, Array]:
     """Return every distinct threshold, with its false rejects and false accepts."""
     scores = np.concatenate([genuine, impostor])
-    levels = np.append(np.unique(scores[np.isfinite(scores)]), np.inf).astype(np.float64)
+    levels = np.append(np.unique(scores[np.isfinite(scores)]).astype(np.float64), np.inf)
     rejected = np.searchsorted(np.sort(genuine), levels)
     return levels, rejected, len(impostor) - np.searchsorted(np.sort(impostor), levels)
 
