@@ -3,6 +3,8 @@ import os
 import stat
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -136,3 +138,15 @@ def test_a_file_that_windows_will_not_replace_counts_as_made(tmp_path, monkeypat
     (tmp_path / "open").write_text("theirs")
     settle(tmp_path / "new", tmp_path / "open")
     assert contents(tmp_path) == {"open": "theirs"}
+
+
+def test_threads_share_one_folder_for_what_does_not_last(empty_cache, monkeypatch):
+    from crossres.storage import cache
+
+    make = cache.scratch_folder
+    monkeypatch.setattr(cache, "scratch_folder", lambda: time.sleep(0.05) or make())
+    store = cache.Cache(lasting=False)
+    with ThreadPoolExecutor(4) as pool:
+        paths = set(pool.map(store.path, [cache.Key("0" * 32)] * 4))
+    store.close()
+    assert len(paths) == 1

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -21,6 +22,7 @@ DEFAULT_GIGABYTES = 10
 
 _OURS = re.compile(r"[0-9a-f]{32}\.\w+|\.crossres-\w+\.part")
 _LONGEST_WRITE_SECONDS = 3600
+_OPENING = threading.Lock()
 
 
 class Key(NamedTuple):
@@ -85,7 +87,8 @@ class Cache:
         """Return where an entry is, or would be."""
         if key.lasting and self._lasting and key not in self._unreadable:
             return self.folder / f"{key.digest}.npz"
-        self._scratch = self._scratch or scratch_folder()
+        with _OPENING:  # A second folder would replace the first while a thread writes there.
+            self._scratch = self._scratch or scratch_folder()
         return self._scratch.path / f"{key.digest}.npz"
 
     def __contains__(self, key: Key) -> bool:
