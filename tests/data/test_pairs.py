@@ -56,7 +56,7 @@ def test_uncropped_lfw_photos_verify(real_data):
     }
     results = run(experiment, jobs=0)
     assert results.mean("hr", "sface", 16, "accuracy") >= 0.99
-    assert results.mean("bicubic", "sface", 16, "accuracy") >= 0.93
+    assert results.mean("bicubic", "sface", 16, "accuracy") >= 0.94
 
 
 @pytest.mark.parametrize(

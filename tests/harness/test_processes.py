@@ -207,7 +207,7 @@ def test_a_console_that_lacks_a_character_gets_a_stand_in(face_folder, tmp_path,
     (tmp_path / "s.toml").write_text(tomli_w.dumps(experiment(face_folder, synthesizers=["sdsr"])))
     monkeypatch.setenv("PYTHONIOENCODING", "cp437")
     command = crossres_command("run", tmp_path / "s.toml", "--out", tmp_path / "out", "--jobs", 0)
-    done = subprocess.run(command, capture_output=True, encoding="cp437")
+    done = subprocess.run([*command, "--no-cache"], capture_output=True, encoding="cp437")
     assert (done.returncode, "sdsr +" in done.stdout) == (0, True)
     assert "Scoring: " in done.stderr
 

@@ -1,0 +1,180 @@
+"""Whole commands, start-up included: against peers, and at ten times the usual input."""
+
+import csv
+import io
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import tomli_w
+from PIL import Image
+
+from crossres_matchers import sface, yunet_network
+from kernels import PEERS, sface_for_opencv
+from measuring import AGAINST, Cost, against, duration, measure, quickest, table
+
+_FLOOR = """
+import sys, numpy, onnxruntime
+onnxruntime.set_default_logger_severity(3)
+for file in sys.argv[1:]:
+    onnxruntime.InferenceSession(file)
+"""
+
+
+def against_peers(data: Path, scratch: Path) -> str:
+    """Return the table of commands that a peer can also do."""
+    peer = (
+        "python",
+        PEERS / "opencv_script.py",
+        yunet_network.WEIGHTS.path(),
+        sface_for_opencv(scratch),
+    )
+
+    def rows() -> Iterator[list[str]]:
+        yield from _identify(data, scratch, peer)
+        yield _pairs(data / "lfw-fold1", scratch, peer)
+
+    return table(AGAINST, rows())
+
+
+def growth(data: Path, scratch: Path) -> str:
+    """Return the table of each command's cost on some input, and on ten times as much."""
+    small, large = (dict(_costs(data, scratch / str(times), times)) for times in (1, 10))
+
+    def row(work: str) -> list[str]:
+        costs = small[work], large[work]
+        cells = (f"{duration(cost.seconds)}, {cost.memory:.2f} GB" for cost in costs)
+        return [work, *cells, f"{costs[1].seconds / costs[0].seconds:.1f}"]
+
+    return table(("Command and input", "Once", "Ten times the input", "Ratio"), map(row, small))
+
+
+def demo(scratch: Path) -> str:
+    """Return the table of the demo, from an empty cache and again."""
+    out = scratch / "demo"
+    runs = {
+        "`demo`, from an empty cache": ("demo", "--out", out),
+        "`demo` again": ("demo", "--out", out),
+        "`report` on its folder": ("report", out),
+        "`check sdsr`": ("check", "sdsr"),
+    }
+    costs = (
+        (work, measure("crossres", *words, cache=scratch / "cache")) for work, words in runs.items()
+    )
+    rows = ([work, duration(cost.seconds), f"{cost.memory:.2f} GB"] for work, cost in costs)
+    return table(("Command", "Time", "Peak memory"), rows)
+
+
+def study(path: Path, **keys: object) -> Path:
+    """Write an experiment file."""
+    path.write_text(tomli_w.dumps({"quality": [], **keys}), "utf-8")
+    return path
+
+
+def _portraits(data: Path, folder: Path, people: slice) -> Path:
+    folder.mkdir(parents=True)
+    for person in sorted((data / "lfw-photos").iterdir())[people]:
+        shutil.copy(person / "1.jpg", folder / f"{person.name}.jpg")
+    return folder
+
+
+def _identify(data: Path, scratch: Path, peer: tuple[object, ...]) -> Iterator[list[str]]:
+    gallery, model = _portraits(data, scratch / "gallery", slice(700)), scratch / "plain.npz"
+    portraits = sorted(gallery.iterdir())
+    probes = [data / "lfw-photos" / file.stem / "2.jpg" for file in portraits]
+    measure("crossres", "fit", gallery, "--method", "bicubic", "--fpir", 0.1, "--out", model)
+    measure(*peer, "enrol", scratch / "gallery.npy", *portraits)
+    ours = quickest("crossres", "identify", model, *probes, "--csv", "--top", 1)
+    theirs = quickest(*peer, "identify", scratch / "gallery.npy", *probes)
+    rows = [row for row in csv.DictReader(io.StringIO(ours.output)) if row["face"] == "1"]
+    right = (
+        sum(row["candidate"] == Path(row["probe"]).parent.name for row in rows),
+        sum(int(line.split()[1]) == n for n, line in enumerate(theirs.output.splitlines())),
+    )
+    yield against(
+        "`identify` on 700 photographs, with `bicubic`",
+        "An OpenCV script",
+        (ours.seconds, theirs.seconds),
+        f"{right[0]} right, against {right[1]}",
+        accurate=right[0] >= right[1] - 3,  # Photographs of several people can go either way.
+    )
+    one = quickest("crossres", "identify", model, probes[0], "--top", 1, tries=7)
+    files = (weights.path() for weights in (sface.WEIGHTS, yunet_network.WEIGHTS))
+    floor = quickest("python", "-c", _FLOOR, *files, tries=7)
+    yield against(
+        "`identify` on one photograph",
+        "Only loading the two networks",
+        (one.seconds, floor.seconds),
+        "The right person",
+        accurate=f"1. {portraits[0].stem}" in one.output,
+    )
+
+
+def _pairs(folder: Path, scratch: Path, peer: tuple[object, ...]) -> list[str]:
+    files = []
+    for words in map(str.split, (folder / "pairs.txt").read_text().splitlines()[1:]):
+        both = (words[:2], words[2:]) if len(words) == 4 else (words[:2], words[::2])
+        files += [folder / name / f"{name}_{int(number):04}.jpg" for name, number in both]
+    experiment = study(
+        scratch / "pairs.toml",
+        sizes=[16],
+        controls=False,
+        synthesizers=["hr"],
+        matchers=["sface"],
+        data={"source": str(folder.resolve())},
+        protocol={"name": "pairs"},
+    )
+    ours = quickest("crossres", "run", experiment, "--out", scratch / "pairs", "--no-cache")
+    theirs = quickest(*peer, "pairs", "-", *files)
+    with (scratch / "pairs" / "results.csv").open(encoding="utf-8") as file:
+        found = np.mean(
+            [float(r["value"]) for r in csv.DictReader(file) if r["metric"] == "accuracy"]
+        )
+    return against(
+        "LFW's first fold, from photographs to a report",
+        "An OpenCV script",
+        (ours.seconds, theirs.seconds),
+        f"{found:.1%}, against {float(theirs.output):.1%}",
+        accurate=float(found) >= float(theirs.output) - 0.005,
+    )
+
+
+def _costs(data: Path, scratch: Path, times: int) -> Iterator[tuple[str, Cost]]:
+    def crossres(*words: object) -> Cost:
+        return measure("crossres", *words, cache=scratch / "cache")
+
+    people, faces, probes = 10 * times, scratch / "faces", scratch / "probes"
+    gallery, model = _portraits(data, scratch / "gallery", slice(people)), scratch / "model.npz"
+    probes.mkdir()
+    still = Image.new("RGB", (1280, 720), "grey")
+    for place, person in enumerate(sorted((data / "lfw-photos").iterdir())[: 4 * people]):
+        shutil.copytree(person, faces / person.name)
+        photo = Image.open(person / "2.jpg").resize((70, 70))
+        photo.crop((18, 18, 52, 52)).save(probes / f"{person.name}.png")
+        if place < 12 * times:
+            still.paste(photo, (80 * (place % 16), 90 * (place // 16)))
+    still.save(scratch / "still.jpg", quality=90)
+    experiment = study(
+        scratch / "study.toml",
+        sizes=[16],
+        synthesizers=["sdsr"],
+        matchers=["sface"],
+        data={"source": "faces"},
+        protocol={"repeats": 1},
+    )
+    yield "`data`, 40 people", crossres("data", faces, "--out", scratch / "crops")
+    yield "`run`, 40 people", crossres("run", experiment, "--out", scratch / "results")
+    yield "`run` again", crossres("run", experiment, "--out", scratch / "results")
+    yield "`report`", crossres("report", scratch / "results")
+    yield "`fit`, 10 people", crossres("fit", gallery, "--out", model)
+    yield "`identify`, 40 small faces", crossres("identify", model, probes)
+    yield "`identify`, a still with 12 faces", crossres("identify", model, scratch / "still.jpg")
+    only = "--method", "sdsr", "--size", 16, "--only-synthesize"
+    crossres("fit", gallery, *only, "--out", scratch / "sdsr.npz")
+    yield (
+        "`synthesize`, 40 faces",
+        crossres("synthesize", scratch / "sdsr.npz", probes, "--out", scratch / "guesses"),
+    )
+    newcomer = _portraits(data, scratch / "newcomer", slice(people, people + 1))
+    yield "`enrol`, one person into 10", crossres("enrol", model, newcomer)
