@@ -16,7 +16,7 @@ lint: .venv/.test .venv/.lint
 	$(BIN)/lint-imports
 
 docs: .venv/.docs
-	$(BIN)/mkdocs build --quiet
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 .venv/.base: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "crossres needs Python 3.11 or later: try make PYTHON=python3.11")'
