@@ -255,7 +255,9 @@ def _step(chosen: Rows, residual: Rows, penalty: float, signs: Rows, values: Row
 
 def _blocks(mask: NDArray[np.bool_], size: int) -> list[NDArray[np.intp]]:
     (rows,) = mask.nonzero()
-    return np.array_split(rows, -(-len(rows) // size)) if len(rows) > size else [rows][: len(rows)]
+    if len(rows) > size:
+        return np.array_split(rows, -(-len(rows) // size))
+    return [rows] if len(rows) else []
 
 
 def _keep(mask: Rows, *arrays: Rows) -> list[Rows]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from crossres import Array, ConfigError, Embedder, Images, State, params
 from crossres.networks import open_network
-from crossres.weights import derived
 from crossres_matchers import probe_graph, sface, sface_graph
 
 WEIGHTS = Path(__file__).with_name("weights") / "probe-net.npz"
@@ -60,16 +59,12 @@ class ProbeNet:
         return np.asarray(probes @ gallery.T)
 
     def _network(self) -> Any:
-        weights, teacher, running = (
-            self.weights or WEIGHTS,
-            sface.WEIGHTS.path(),
-            self.matcher.instance,
-        )
+        weights, running = self.weights or WEIGHTS, self.matcher.instance
 
-        def build() -> bytes:
-            layers = sface_graph.read_layers(teacher.read_bytes())
+        def build(content: bytes) -> bytes:
+            layers = sface_graph.read_layers(content)
             return sface_graph.build_graph(probe_graph.tuned(layers, weights))
 
-        sources = weights, teacher, Path(probe_graph.__file__), *sface.GRAPH_CODE
-        path = derived("probe-net.onnx", build, *sources)
+        sources = weights, Path(probe_graph.__file__), *sface.GRAPH_CODE
+        path = sface.WEIGHTS.converted("probe-net.onnx", build, *sources)
         return open_network(path, running.device, running.threads)
