@@ -53,6 +53,19 @@ def test_nothing_runs_twice(work):
     assert len(work(protocol={"repeats": 2})) == 4
 
 
+def test_a_repeated_run_draws_no_plot_again(face_folder, empty_cache, tmp_path, monkeypatch):
+    table = experiment(face_folder, synthesizers=["bicubic"])
+    crossres.run(table, out=tmp_path / "first", jobs=0)
+    monkeypatch.delattr("crossres.report.plots.every_plot")
+    crossres.run(table, out=tmp_path / "second", jobs=0)
+    first, second = (
+        {path.name: path.read_bytes() for path in (tmp_path / out / "figures").iterdir()}
+        for out in ("first", "second")
+    )
+    assert first
+    assert first == second
+
+
 @pytest.mark.parametrize(
     "change", [{"seed": 1}, {"degradation": {"blur": 1}}, {"sizes": [8]}], ids=str
 )

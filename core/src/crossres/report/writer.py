@@ -106,7 +106,7 @@ def _plots(analysis: Analysis, folder: Path, cache: Cache) -> list[_Picture]:
         for path in sorted((Path(__file__).parents[1] / part).glob("*.py"))
     ]
     shown = (
-        results.cells,
+        [attrs.evolve(cell, seconds={}) for cell in results.cells],  # No plot shows the times.
         results.methods,
         results.splits,
         results.searches,
