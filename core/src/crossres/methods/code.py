@@ -5,7 +5,6 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -39,6 +38,7 @@ class Codes:
     def __init__(self) -> None:
         self._codes: dict[frozenset[str], Code] = {}
         self._requirements: dict[str, tuple[str, list[str]]] = {}
+        self._records: dict[Path, list[tuple[metadata.Distribution, str]]] = {}
 
     def of(self, packages: frozenset[str]) -> Code:
         """Hash some top-level packages or modules.
@@ -68,7 +68,7 @@ class Codes:
         while waiting := waiting - seen:
             seen.add(name := waiting.pop())
             for root in _locations(name):
-                owners = self._owners(name, root)
+                owners = self._owners(root)
                 installed &= bool(owners)
                 libraries.update(owners)
                 if owners and name not in packages:
@@ -86,18 +86,14 @@ class Codes:
         versions = self.versions(libraries)
         return Code(digest(hashes, versions), installed, versions)
 
-    def _owners(self, name: str, root: Path) -> list[str]:
-        """Return the distributions whose wheels put a package where it is."""
-        return [
-            owner
-            for owner in self._distributions.get(name, ())
-            if Path(str(metadata.distribution(owner).locate_file(root.name))) == root
-            and f"\n{root.name}" in "\n" + (metadata.distribution(owner).read_text("RECORD") or "")
-        ]
-
-    @cached_property
-    def _distributions(self) -> dict[str, list[str]]:
-        return dict(metadata.packages_distributions())
+    def _owners(self, root: Path) -> list[str]:
+        """Return the distributions whose wheels put a package or module where it is."""
+        if root.parent not in self._records:
+            # Searching these lists as text takes a tenth of the time of parsing them.
+            found = metadata.distributions(path=[str(root.parent)])
+            self._records[root.parent] = [(d, f"\n{d.read_text('RECORD')}") for d in found]
+        line = f"\n{root.name}{'/' if root.is_dir() else ','}"
+        return [owner.name for owner, record in self._records[root.parent] if line in record]
 
     def _requirement(self, name: str) -> tuple[str, list[str]]:
         if name not in self._requirements:
