@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 def unit_rows(rows: NDArray[Any]) -> NDArray[Any]:
     """Scale each row to length 1. Rows of zeros stay zero."""
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    lengths = np.sqrt(np.vecdot(rows, rows, dtype=np.result_type(rows, np.float32)))[:, None]
     return np.asarray(rows / np.where(lengths > 0, lengths, 1))
 
 
