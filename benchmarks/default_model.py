@@ -18,6 +18,7 @@ from PIL import Image
 from scipy.stats import binomtest
 
 import crossres
+import tracks
 from crossres import Camera, Faces, Model
 from crossres.frames import ARCFACE
 from crossres.numerics.pixels import Rows
@@ -84,6 +85,8 @@ def main(data: Path) -> None:
     plain = crossres.fit_gallery(faces.take(firsts[:PEOPLE]), "bicubic")
     header = "Probes", "Plain `sface`, rank 1", "Rank 1", "Mates matched", "Strangers matched"
     print(table(header, by_condition(model, plain, faces, firsts)), end="\n\n")
+    ways = tracks.ways_of_joining(model, faces, other_pictures(faces, firsts[:PEOPLE]))
+    print(table(tracks.HEADER, ways), end="\n\n")
     groups = by_group(model, data / "fairface")
     print(table(("Group", "Strangers", "Matched at 16 px", "Matched at 32 px"), groups))
 

@@ -19,43 +19,50 @@ from crossres.storage.atomic import atomic_write, write_arrays
 from crossres_matchers import probe_graph, probe_net, sface, sface_graph, tiny_aligner
 from tiny_faces import aligner, labelling, network
 
-ALIGNER_STEPS, NETWORK_STEPS = 10_000, 800
+ALIGNER_STEPS, NETWORK_STEPS = 10_000, 2200
+KEPT = 0.75
+"""How far the saved network lies from its start towards the trained one. Stopping short does better
+on other people's photographs (Wortsman et al., "Robust fine-tuning of zero-shot models", 2022)."""
 
 
 def from_fairface(options: argparse.Namespace) -> None:
     """Make both shipped files from nothing."""
     files = [options.out / shipped.name for shipped in (tiny_aligner.WEIGHTS, probe_net.WEIGHTS)]
     _require_free(*files)
-    photos, teacher = labelling.fairface(options.labels, options.folder), _teacher()
+    photos = labelling.fairface(options.labels, options.folder)
     landmarks = aligner.train(photos, round(options.share * ALIGNER_STEPS), seed=0)
     with atomic_write(files[0]) as file:
         write_arrays(file, {name: array.astype(np.float16) for name, array in landmarks.items()})
-    student = network.Student(teacher).to(options.device)
-    lessons = network.Lessons(photos, teacher, np.load(files[0]))
+    student = network.Network(_sface(), options.device)
+    lessons = network.Lessons(photos, np.load(files[0]))
     _train(student, lessons, round(options.share * NETWORK_STEPS), 1.0, files[1])
 
 
 def fine_tune(options: argparse.Namespace) -> None:
     """Start from the shipped network, and learn at a third of the rate."""
     _require_free(options.out)
-    photos, teacher = labelling.own_photos(options.photos), _teacher()
-    student = network.Student(probe_graph.tuned(teacher, probe_net.WEIGHTS))
-    lessons = network.Lessons(photos, teacher, np.load(tiny_aligner.WEIGHTS))
-    _train(student.to(options.device), lessons, options.steps, 1 / 3, options.out)
+    lessons = network.Lessons(labelling.own_photos(options.photos), np.load(tiny_aligner.WEIGHTS))
+    student = network.Network(probe_graph.tuned(_sface(), probe_net.WEIGHTS), options.device)
+    _train(student, lessons, options.steps, 1 / 3, options.out)
     print(f"Use it with: crossres fit GALLERY --set network.weights={options.out} --out model.npz")
 
 
 def _train(
-    student: network.Student, lessons: network.Lessons, steps: int, pace: float, out: Path
+    student: network.Network, lessons: network.Lessons, steps: int, pace: float, out: Path
 ) -> None:
+    layers = _sface()
+    start, teacher = student.changes(layers), network.Network(layers, str(student.matrix.device))
+
     def save(step: int) -> None:
+        now = student.changes(layers)
+        kept = {name: start[name] + KEPT * (now[name] - start[name]) for name in now}
         with atomic_write(out) as file:
-            write_arrays(file, probe_graph.packed(student.changes(_teacher())))
+            write_arrays(file, probe_graph.packed(kept))
 
-    network.train(student, lessons, steps, pace, save)
+    network.train(student, teacher, lessons, steps, pace, save)
 
 
-def _teacher() -> sface_graph.Layers:
+def _sface() -> sface_graph.Layers:
     return sface_graph.read_layers(sface.WEIGHTS.path().read_bytes())
 
 
@@ -74,7 +81,7 @@ def main() -> None:
     first.add_argument("folder", type=Path, help="the folder that holds train/")
     first.add_argument("--share", type=float, default=1.0, help="of the usual number of steps")
     second.add_argument("photos", type=Path, help="a folder of sharp photographs, without labels")
-    second.add_argument("--steps", type=int, default=300, help="of 64 faces each")
+    second.add_argument("--steps", type=int, default=300, help="of 96 faces each")
     for command, work in ((first, from_fairface), (second, fine_tune)):
         command.add_argument("--out", type=Path, required=True)
         command.add_argument("--device", default="cpu", help="where torch trains the network")

@@ -13,15 +13,14 @@ from torch.nn import functional
 
 from crossres import Array, Degradation
 from crossres.frames import ARCFACE, Square, cut, cut_finely
-from crossres.networks.graph import Convolution, Graph
+from crossres.networks.graph import Convolution
 from crossres.numerics.pixels import to_images
 from crossres_matchers import probe_graph, sface_graph, tiny_aligner
-from crossres_matchers.probe_graph import FROZEN
 from crossres_matchers.sface_graph import Layers
 from tiny_faces import scenes
 from tiny_faces.descent import as_array, batches, descend
 
-_SCENES, _DRAWS = 32, 2  # A batch has 64 small faces.
+_SCENES, _DRAWS = 48, 2  # A batch has 96 small faces.
 _PART = 8  # Faces at a time, so that their maps stay in the processor's cache.
 _OTHERS = 2**15
 _RATE = 0.006  # Of the mean size of a layer's weights.
@@ -50,58 +49,61 @@ class _Layer(nn.Module):  # type: ignore[misc]
         self.bias = nn.Parameter(torch.tensor(layer.bias))
         self.register_buffer("slopes", torch.tensor(layer.slopes)[:, None, None])
         self._geometry = layer.stride, layer.padding, 1, layer.groups
+        # torch's half-precision gradients are slow for strides, and a picture needs all its bits.
+        self._exact = layer.stride > 1 or layer.filters.shape[1] == 3
 
-    def forward(self, maps: Any) -> Any:
-        maps = functional.conv2d(maps, self.filters, self.bias, *self._geometry)
-        return _FixedPRelu.apply(maps, self.slopes)
+    def forward(self, maps: Any, precision: Any) -> Any:
+        own = torch.float32 if self._exact else precision
+        maps, filters, bias = (tensor.to(own) for tensor in (maps, self.filters, self.bias))
+        maps = functional.conv2d(maps, filters, bias, *self._geometry)
+        return _FixedPRelu.apply(maps.to(precision), self.slopes.to(precision))
 
 
-class Student(nn.Module):  # type: ignore[misc]
-    """SFace's later convolutions, and its last layer, which does not learn."""
+class Network(nn.Module):  # type: ignore[misc]
+    """SFace in torch. Its convolutions can learn, and its last layer cannot."""
 
-    def __init__(self, start: Layers) -> None:
+    def __init__(self, start: Layers, device: str) -> None:
         super().__init__()
-        self.layers = nn.Sequential(*map(_Layer, start.convolutions[FROZEN:]))
-        self.register_buffer("matrix", torch.tensor(start.matrix))
+        self._precision = _fastest_precision(device)
+        self.layers = nn.ModuleList(map(_Layer, start.convolutions))
+        self.register_buffer("matrix", torch.tensor(start.matrix).to(self._precision))
         self.register_buffer("bias", torch.tensor(start.bias))
+        self.to(device)
 
-    def forward(self, maps: Any) -> Any:
-        """Return the last maps and the embeddings, given the maps of the frozen layers."""
-        last = self.layers(maps.contiguous(memory_format=torch.channels_last))
-        return last, functional.linear(last.flatten(1), self.matrix, self.bias)
+    def forward(self, pictures: Any) -> Any:
+        """Return the last maps and the unit embeddings, given `sface_graph.inputs`."""
+        maps = (255 * pictures - 127.5).contiguous(memory_format=torch.channels_last) / 128
+        for layer in self.layers:
+            maps = layer(maps, self._precision)
+        embeddings = functional.linear(maps.flatten(1), self.matrix) + self.bias
+        return maps.float(), functional.normalize(embeddings)
 
     def changes(self, sface: Layers) -> dict[str, Array]:
         """Return what `probe_graph.packed` takes."""
         return {
-            f"{number} {key}": as_array(getattr(layer, key))
-            - getattr(sface.convolutions[number], key)
-            for number, layer in enumerate(self.layers, FROZEN)
+            f"{number} {key}": as_array(getattr(layer, key)) - getattr(before, key)
+            for number, (layer, before) in enumerate(
+                zip(self.layers, sface.convolutions, strict=True)
+            )
             for key in probe_graph.KEYS
         }
 
 
 class Lessons:
-    """Makes batches: a tiny face as crossres aligns it, and SFace's view of the sharp one."""
+    """Makes batches of sharp faces, and of tiny ones as crossres aligns them."""
 
-    def __init__(self, photos: scenes.Photos, sface: Layers, aligner: Mapping[str, Array]) -> None:
-        graph, shape = Graph(), (3, sface_graph.SIDE, sface_graph.SIDE)
-        first = sface_graph.chain(graph, sface_graph.scaled(graph), sface.convolutions[:FROZEN])
-        self._frozen = graph.serialised(shape, first)
-        last = sface_graph.chain(graph, first, sface.convolutions[FROZEN:])
-        self._teacher = graph.serialised(shape, last, sface_graph.embedding(graph, last, sface))
+    def __init__(self, photos: scenes.Photos, aligner: Mapping[str, Array]) -> None:
         self._photos, self._aligner = photos, tiny_aligner.build_graph(aligner)
 
     def batch(self, rng: np.random.Generator) -> Any:
-        """Return the student's inputs, their photos, and the teacher's last maps and embeddings."""
+        """Return the tiny faces, their sharp ones, and the numbers of their photos."""
         rows = []
         for _ in range(_SCENES):
             index = self._photos.draw(rng)
             scene = scenes.scene(self._photos, index, sface_graph.SIDE, 1.5, rng)
             sharp = to_images(cut(scene.pixels, scene.square, sface_graph.SIDE))
-            targets = _run(self._teacher, sface_graph.inputs(sharp[None]))
-            for _ in range(_DRAWS):
-                small = sface_graph.inputs(self._small(scene, sharp, rng))
-                rows.append((*_run(self._frozen, small), [index], *targets))
+            small = [sface_graph.inputs(self._small(scene, sharp, rng)) for _ in range(_DRAWS)]
+            rows.append((np.concatenate(small), sface_graph.inputs(sharp[None]), [index]))
         return [torch.from_numpy(np.concatenate(column)) for column in zip(*rows, strict=True)]
 
     def _small(self, scene: scenes.Scene, sharp: Array, rng: np.random.Generator) -> Array:
@@ -118,7 +120,12 @@ class Lessons:
 
 
 def train(
-    student: Student, lessons: Lessons, steps: int, pace: float, now_and_then: Callable[[int], None]
+    student: Network,
+    teacher: Network,
+    lessons: Lessons,
+    steps: int,
+    pace: float,
+    now_and_then: Callable[[int], None],
 ) -> None:
     """Teach the network to pick its own face's embedding out of 32,768 recent ones.
 
@@ -126,24 +133,27 @@ def train(
     keeps the last maps near the teacher's, which gives many more numbers a picture to learn from.
     """
     device = student.matrix.device
-    others, owners = torch.zeros(_OTHERS, 128).to(device), torch.full((_OTHERS,), -1).to(device)
+    others = torch.zeros(_OTHERS, sface_graph.WIDTH).to(device)
+    owners = torch.full((_OTHERS,), -1).to(device)
 
     def losses() -> Iterator[dict[str, float]]:
-        done = 0
-        for batch in batches(lessons.batch, steps, seed=1):
-            rows, spread = [], batch[2].var(dim=0).mean().item()
-            parts = (tensor.to(device).split(_PART) for tensor in batch)
-            for small, photo, last, sharp in zip(*parts, strict=True):
-                places = (torch.arange(done, done + _PART) % _OTHERS).to(device)
-                others[places], owners[places] = functional.normalize(sharp), photo
-                done += _PART
-                own_last, embedding = student(small)
-                scores = _SCALE * functional.normalize(embedding) @ others[:done].T
+        for step, batch in enumerate(batches(lessons.batch, steps, seed=1)):
+            small, sharp, photos = (tensor.to(device) for tensor in batch)
+            with torch.no_grad():
+                last, wanted = map(torch.cat, zip(*map(teacher, sharp.split(_PART)), strict=True))
+            done, spread = (step + 1) * _SCENES, last.var(dim=0).mean()
+            places = torch.arange(done - _SCENES, done, device=device) % _OTHERS
+            others[places], owners[places] = wanted, photos
+            rows = []
+            for part in torch.arange(len(small), device=device).split(_PART):
+                own_last, embeddings = student(small[part])
+                scene = part // _DRAWS
+                scores = _SCALE * embeddings @ others[:done].T
                 # Another scene of the same photo is no wrong answer.
-                same = owners[:done] == photo[:, None]
-                same[torch.arange(_PART), places] = False
-                picking = functional.cross_entropy(scores.masked_fill(same, -1e4), places)
-                maps = functional.mse_loss(own_last, last) / spread
+                same = owners[:done] == photos[scene, None]
+                same[torch.arange(_PART), places[scene]] = False
+                picking = functional.cross_entropy(scores.masked_fill(same, -1e4), places[scene])
+                maps = functional.mse_loss(own_last, last[scene]) / spread
                 (picking + maps).backward()
                 rows.append([picking.item(), maps.item()])
             yield dict(zip(("picking", "maps"), np.mean(rows, axis=0), strict=True))
@@ -152,8 +162,10 @@ def train(
     descend(rates, losses(), steps, now_and_then)
 
 
-def _run(content: bytes, pictures: Array) -> Any:
-    return _session(content).run(None, {"pictures": pictures})
+def _fastest_precision(device: str) -> Any:
+    """bfloat16 is over twice as fast on a processor that has it, and far slower on any other."""
+    native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
 
 
 @cache

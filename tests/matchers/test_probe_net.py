@@ -7,6 +7,7 @@ import pytest
 
 import crossres
 from crossres.methods.resolve import prepare, resolve
+from crossres.numerics.distance import unit_rows
 from crossres.numerics.pixels import to_images
 from crossres_matchers import probe_graph, probe_net, sface, sface_graph
 from support import made_up_faces
@@ -47,35 +48,34 @@ def test_another_matcher_is_refused():
         prepare(resolve({"name": "probe-net", "matcher": "lgbp"}, "projector"))
 
 
-def test_what_torch_trains_is_what_runs(layers, monkeypatch, tmp_path):
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.03)])
+def test_what_torch_trains_is_what_runs(layers, monkeypatch, tmp_path, precision, tolerance):
     torch = pytest.importorskip("torch")
     monkeypatch.syspath_prepend(SCRIPTS)
     from tiny_faces import network
 
-    student = network.Student(probe_graph.tuned(layers, probe_net.WEIGHTS))
+    monkeypatch.setattr(network, "_fastest_precision", lambda _: getattr(torch, precision))
+    student = network.Network(probe_graph.tuned(layers, probe_net.WEIGHTS), "cpu")
     np.savez(tmp_path / "own.npz", **probe_graph.packed(student.changes(layers)))
-    low = to_images(made_up_faces(3, 1, 16)[:, 0, ..., None])
+    low = to_images(made_up_faces(2, 1, 16)[:, 0, ..., None])
     ours = resolve({"name": "probe-net", "weights": tmp_path / "own.npz"}, "projector")
+    embeddings = student(torch.tensor(sface_graph.inputs(low)))[1].detach().numpy()
+    found = unit_rows(ours.project_low({}, low)[:, : sface_graph.WIDTH])
+    np.testing.assert_allclose(found, embeddings, atol=tolerance)
 
-    def plain(maps, convolutions):
-        for layer in convolutions:
-            filters, bias, slopes = map(torch.tensor, (layer.filters, layer.bias, layer.slopes))
-            geometry = layer.stride, layer.padding, 1, layer.groups
-            maps = torch.prelu(torch.conv2d(maps, filters, bias, *geometry), slopes)
-        return maps
 
-    pictures = (255 * torch.tensor(sface_graph.inputs(low)) - 127.5) / 128
-    maps = plain(pictures, layers.convolutions[: probe_graph.FROZEN]).requires_grad_()
-    last, embeddings = student(maps)
-    expected = torch.nn.functional.normalize(embeddings).detach().numpy()
-    np.testing.assert_allclose(ours.project_low({}, low), expected, atol=1e-4)
+def test_the_quick_prelu_has_the_gradient_of_torchs_own(monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.syspath_prepend(SCRIPTS)
+    from tiny_faces.network import _FixedPRelu
 
-    # The quick PReLU has the gradient of torch's own.
-    later = probe_graph.tuned(layers, probe_net.WEIGHTS).convolutions[probe_graph.FROZEN :]
+    rng = np.random.default_rng(0)
+    maps, slopes = torch.tensor(rng.normal(size=(2, 5, 3, 3))), torch.tensor(rng.normal(size=5))
     quick, usual = (
-        torch.autograd.grad(m.square().sum(), maps)[0] for m in (last, plain(maps, later))
+        torch.autograd.grad(prelu(maps.requires_grad_(), its).sin().sum(), maps)[0]
+        for prelu, its in ((_FixedPRelu.apply, slopes[:, None, None]), (torch.prelu, slopes))
     )
-    assert (quick - usual).norm() < 1e-2 * usual.norm()
+    np.testing.assert_allclose(quick, usual)
 
 
 def test_fine_tuning_needs_enough_faces(tmp_path, face_folder, modern):

@@ -3,13 +3,14 @@ import numpy as np
 import pytest
 
 import crossres
-from crossres import Camera
+from crossres import Camera, Degradation
 from crossres.methods.resolve import prepare, resolve
 from crossres.numerics.distance import cosine
 from crossres.numerics.pixels import picture_id
 from crossres.numerics.resize import resize
 from crossres.recognition.gallery import Gallery, Probes
 from crossres.recognition.recognizer import Scorer
+from crossres_sdsr.copies import pooled_shapes
 
 
 def fitted(train, **parameters):
@@ -85,7 +86,8 @@ def test_the_folds_of_a_calibration_embed_no_gallery_picture_again(faces):
         enrol = compare = embed
 
     crossres.fit_gallery(crossres.Faces.from_arrays(faces[:12, 0], range(12)), matcher=Counting())
-    assert seen.count(picture_id(faces[0, 0, :, ::-1])) == 1
+    # Once for the gallery, and once as the clean probe of its own size.
+    assert seen.count(picture_id(faces[0, 0, :, ::-1])) == 2
 
 
 def test_without_synthesis_no_examples_are_stored(faces, training):
@@ -109,3 +111,53 @@ def test_small_frames_do_not_drown_a_larger_one(orl, training):
     gallery = Gallery(method.project_high(state, train.high), np.arange(6), 6)
     assert method.compare(state, probes.templates, gallery.templates).mean(axis=0).argmax() == 1
     assert gallery.scores(Scorer(method, state), probes).argmax() == 0
+
+
+def test_a_probe_that_was_met_before_is_not_embedded_again(faces, training):
+    seen = []
+
+    class Counting:
+        def embed(self, state, images):
+            seen.extend(images)
+            return resize(images, (4, 4)).reshape(len(images), -1)
+
+        enrol = compare = embed
+
+    method, state = fitted(train := training(faces[:4, :1]), matcher=Counting(), synthesis=False)
+    first, count = method.project_low(state, train.low[:3]), len(seen)
+    again = method.project_low(state, train.low[::-1])
+    assert len(seen) == count + 2  # The fourth probe, and its mirror image.
+    np.testing.assert_allclose(again[:0:-1], first, atol=1e-6)
+
+
+def test_a_small_probe_and_its_mirror_image_score_alike(faces, training):
+    method, state = fitted(train := training(faces[:6, :1], camera=Camera()), matcher="pixels")
+    plain, mirrored = (
+        scores(method, state, x, train.high) for x in (train.low, train.low[:, :, ::-1])
+    )
+    np.testing.assert_allclose(plain, mirrored, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("side", "expected"),
+    [(6, [6, 8]), (8, [8, 12]), (16, [12, 16, 24]), (20, [16, 20, 24]), (40, [32, 40])],
+)
+def test_copies_of_the_neighbouring_sizes_are_pooled_only_under_a_camera(side, expected):
+    shapes = pooled_shapes((side, side), Degradation(camera=Camera()))
+    assert sorted(height for height, _ in shapes) == expected
+    assert pooled_shapes((side, side), Degradation()) == {(side, side): 1}
+
+
+@pytest.mark.parametrize("name", ["sface", "probe-net", "adapted", "adapted-net"])
+def test_a_blurred_frame_counts_for_less_in_its_track(orl, training, modern, name):
+    kind = "matcher" if name == "sface" else "projector"
+    method = resolve({"name": name} | ({"synthesis": False} if "adapted" in name else {}), kind)
+    state = method.learn(training(orl[:2, :1], (24, 24)), np.random.default_rng(0))
+    weights = []
+    for blur in (0, 5):
+        low = training(orl[:6, 1:2], (24, 24), blur=blur).low
+        values = (
+            method.enrol(state, low).values if name == "sface" else method.project_low(state, low)
+        )
+        weights.append(method.weigh(state, values))
+    assert np.median(weights[1] / weights[0]) < 0.8

@@ -130,6 +130,9 @@ class Embedder(Protocol):
     def embed(self, state: State, images: Images) -> Array:
         """Return (n, d) finite vectors."""
 
+    def weigh(self, state: State, probes: Array) -> Array:
+        """Return how much each of some embeddings counts in a track: 1, unless the matcher says."""
+
 
 class CropAligner(Protocol):
     """An aligner as another method sees it, through a `crossres.params.aligner` parameter."""

@@ -1,4 +1,4 @@
-"""The layers of `ProbeNet`: SFace's own, with other weights in all but the first convolutions."""
+"""The layers of `ProbeNet`: SFace's own, with other weights in its convolutions."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from crossres import Array
+from crossres.networks.graph import Graph
 from crossres_matchers import sface_graph
 
-FROZEN = 8
-"""How many of SFace's convolutions stay as they are. They hold 1% of the weights, and learning
-them would take half of the training's time."""
-
 KEYS = ("filters", "bias")
+LOOKS = 256
+"""How many of the last maps give their means, after the embedding."""
 
 
 def packed(changes: Mapping[str, Array]) -> dict[str, Array]:
@@ -26,12 +25,21 @@ def packed(changes: Mapping[str, Array]) -> dict[str, Array]:
 
 def tuned(layers: sface_graph.Layers, path: Path) -> sface_graph.Layers:
     """Return SFace's layers with a file of `packed` changes added."""
-    convolutions = list(layers.convolutions)
+    convolutions = []
     with np.load(path) as arrays:
-        for number in range(FROZEN, len(convolutions)):
+        for number, layer in enumerate(layers.convolutions):
             filters, bias = (arrays[f"{number} {k}"] * arrays[f"{number} {k} scales"] for k in KEYS)
-            layer = convolutions[number]
-            convolutions[number] = layer._replace(
-                filters=layer.filters + filters, bias=layer.bias + bias
+            convolutions.append(
+                layer._replace(filters=layer.filters + filters, bias=layer.bias + bias)
             )
     return layers._replace(convolutions=convolutions)
+
+
+def build_graph(layers: sface_graph.Layers) -> bytes:
+    """Return an ONNX file that gives each picture's embedding, and then the means of some maps."""
+    graph = Graph()
+    maps, embedding = sface_graph.add_layers(graph, layers)
+    means = graph.add("Flatten", graph.add("GlobalAveragePool", maps))
+    looks = graph.add("Gather", means, np.arange(LOOKS, dtype=np.int64), axis=1)
+    shape = 3, sface_graph.SIDE, sface_graph.SIDE
+    return graph.serialised(shape, graph.add("Concat", embedding, looks, axis=1))

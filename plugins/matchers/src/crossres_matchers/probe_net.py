@@ -8,11 +8,14 @@ import numpy as np
 
 from crossres import Array, ConfigError, Embedder, Images, State, params
 from crossres.networks import open_network
+from crossres.numerics.distance import unit_rows
 from crossres_matchers import probe_graph, sface, sface_graph
+from crossres_matchers.sface_graph import WIDTH
 
 WEIGHTS = Path(__file__).with_name("weights") / "probe-net.npz"
-_LARGEST = 40
-"""From this side on, SFace itself embeds the probe: the network saw few faces so large."""
+_LARGEST = 48
+"""From this side on, SFace itself embeds the probe: the network saw no faces so large."""
+_LOOKS_LENGTH = 1.6  # As a multiple of the embedding's.
 
 
 @attrs.frozen
@@ -22,6 +25,10 @@ class ProbeNet:
     It is the deep successor of SRCCA's coupled projections: one map for each resolution, into one
     space. It learns nothing from the gallery. ``scripts/train_tiny_faces.py`` trained it on
     FairFace, with SFace as its teacher; ``weights/NOTICE`` has the credit and the licences.
+
+    A probe's embedding is followed by its *looks*: the means of some of the last maps, which keep
+    what SFace has learned to ignore. They take no part in this method's scores. `adapted-net`
+    compares them with those of its small copies of the gallery.
 
     Attributes
     ----------
@@ -50,20 +57,25 @@ class ProbeNet:
     def project_low(self, state: State, low: Images) -> Array:
         if min(low.shape[1:3]) >= _LARGEST:
             return self.project_high(state, low)
-        return sface.embedded(self._network(), low)
+        embeddings, looks = np.hsplit(sface.embedded(self._network(), low), [WIDTH])
+        lengths = _LOOKS_LENGTH * np.linalg.norm(embeddings, axis=1, keepdims=True)
+        return np.hstack([embeddings, lengths * unit_rows(looks)])
 
     def project_high(self, state: State, high: Images) -> Array:
-        return self.matcher.embed({}, high)
+        return np.pad(self.matcher.embed({}, high), [(0, 0), (0, probe_graph.LOOKS)])
 
     def compare(self, state: State, probes: Array, gallery: Array) -> Array:
-        return np.asarray(probes @ gallery.T)
+        return np.asarray(self.matcher.instance.compare({}, probes[:, :WIDTH], gallery[:, :WIDTH]))
+
+    def weigh(self, state: State, probes: Array) -> Array:
+        return self.matcher.weigh({}, probes[:, :WIDTH])
 
     def _network(self) -> Any:
         weights, running = self.weights or WEIGHTS, self.matcher.instance
 
         def build(content: bytes) -> bytes:
             layers = sface_graph.read_layers(content)
-            return sface_graph.build_graph(probe_graph.tuned(layers, weights))
+            return probe_graph.build_graph(probe_graph.tuned(layers, weights))
 
         sources = weights, Path(probe_graph.__file__), *sface.GRAPH_CODE
         path = sface.WEIGHTS.converted("probe-net.onnx", build, *sources)

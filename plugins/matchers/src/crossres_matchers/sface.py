@@ -32,7 +32,8 @@ class SFace(Running, EmbeddingMatcher):
 
     Y. Zhong, W. Deng, J. Hu, D. Zhao, X. Li and D. Wen, "SFace: sigmoid-constrained hypersphere
     loss for robust face recognition", IEEE TIP 30, 2021. Pictures are in ArcFace's frame, and are
-    resized to 112 x 112 by bicubic interpolation.
+    resized to 112 x 112 by bicubic interpolation. A blurred or noisy face has a shorter embedding,
+    so in a track a frame counts by the fourth power of that length.
     """
 
     citation: ClassVar[str] = citations.SFACE
@@ -48,6 +49,9 @@ class SFace(Running, EmbeddingMatcher):
         # In single precision, which is twice as fast and all that the network has.
         return np.asarray(unit_rows(probes) @ unit_rows(gallery).T)
 
+    def weigh(self, state: State, probes: Array) -> Array:
+        return np.asarray(np.maximum(np.vecdot(probes, probes), 1e-6) ** 2)
+
     def _network(self) -> Any:
         def build(content: bytes) -> bytes:
             return sface_graph.build_graph(sface_graph.read_layers(content))
@@ -57,9 +61,9 @@ class SFace(Running, EmbeddingMatcher):
 
 
 def embedded(network: Any, images: Images) -> Array:
-    """Return the unit embeddings that a network of SFace's shape gives."""
+    """Return what a network of SFace's shape gives."""
 
     def run(chunk: Images) -> Array:
         return np.asarray(network.run(None, {"pictures": sface_graph.inputs(chunk)})[0])
 
-    return unit_rows(in_chunks(run, images, _CHUNK))
+    return in_chunks(run, images, _CHUNK)

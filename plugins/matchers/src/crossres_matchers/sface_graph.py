@@ -4,7 +4,6 @@ The file is pinned by hash, so the reader handles no other. It unpacks the quant
 folds each batch normalisation into the layer beside it.
 """
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,8 @@ from crossres.networks.graph import Convolution, Graph
 from crossres.networks.rewriting import dequantised
 from crossres.numerics.resize import resize
 
-SIDE = 112
+SIDE, WIDTH = 112, 128
+"""The side of its pictures, and the length of its embeddings."""
 
 
 class Layers(NamedTuple):
@@ -69,27 +69,16 @@ def inputs(images: Images) -> Array:
     return np.ascontiguousarray(np.broadcast_to(faces, (len(faces), 3, SIDE, SIDE)))
 
 
-def scaled(graph: Graph) -> str:
-    """Add the step from pictures in 0..1 to the values that the first layer takes."""
-    return graph.add(
-        "Sub", graph.add("Mul", "pictures", np.array(255 / 128)), np.array(127.5 / 128)
-    )
-
-
-def chain(graph: Graph, maps: str, convolutions: Iterable[Convolution]) -> str:
-    """Add some convolutions, one after the other."""
-    for layer in convolutions:
-        maps = graph.convolve(maps, layer)
-    return maps
-
-
-def embedding(graph: Graph, maps: str, layers: Layers) -> str:
-    """Add the last layer."""
-    return graph.add("Gemm", graph.add("Flatten", maps), layers.matrix, layers.bias, transB=1)
-
-
 def build_graph(layers: Layers) -> bytes:
     """Return an ONNX file that takes (n, 3, 112, 112) RGB pictures in 0..1."""
     graph = Graph()
-    maps = chain(graph, scaled(graph), layers.convolutions)
-    return graph.serialised((3, SIDE, SIDE), embedding(graph, maps, layers))
+    return graph.serialised((3, SIDE, SIDE), add_layers(graph, layers)[1])
+
+
+def add_layers(graph: Graph, layers: Layers) -> tuple[str, str]:
+    """Add the whole network, and return the names of its last maps and of its embedding."""
+    maps = graph.add("Mul", "pictures", np.array(255 / 128))
+    maps = graph.add("Sub", maps, np.array(127.5 / 128))
+    for layer in layers.convolutions:
+        maps = graph.convolve(maps, layer)
+    return maps, graph.add("Gemm", graph.add("Flatten", maps), layers.matrix, layers.bias, transB=1)

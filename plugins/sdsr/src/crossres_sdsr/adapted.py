@@ -1,30 +1,41 @@
 """A gallery adapted to the probe's resolution, in any matcher's embedding space."""
 
-from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, ClassVar, Protocol
 from uuid import UUID, uuid4
 
 import attrs
 import numpy as np
 
-from crossres import Array, Degradation, Embedder, Images, Projector, State, Training, params
+from crossres import (
+    Array,
+    Degradation,
+    Embedder,
+    Images,
+    Projector,
+    Shape,
+    State,
+    Training,
+    params,
+)
 from crossres.contract import CropAligner
-from crossres.numerics.batching import in_threads
+from crossres.numerics.batching import batches, in_threads
 from crossres.numerics.distance import unit_rows
-from crossres.numerics.pixels import picture_id, shape_of
+from crossres.numerics.pixels import shape_of
 from crossres_sdsr import format_1
-from crossres_sdsr.copies import small_copies
+from crossres_sdsr.copies import pooled_shapes, small_copies
+from crossres_sdsr.memory import Memory, memory_of
 from crossres_sdsr.plus import SDSRPlus
 from crossres_sdsr.whitening import Whitening, centre_of, fit_whitening
 
 LARGE = 48
 """From this side on, a probe is compared as the matcher alone would compare it."""
 
-_SHARP, _SYNTHESIS = 1.5, 2.0
+_SHARP, _SYNTHESIS = 1.3, 1.0
 _FULL_WEIGHT = 32  # The side from which a frame counts fully in its track.
 _MOST_PICTURES = 400
-_REMEMBERED_BYTES = 2**27
+_FACES_AT_ONCE = 8
 
 
 @attrs.frozen
@@ -39,13 +50,14 @@ class Adapted:
     Probe                         Gallery picture                   Weight
     ============================  ================================  ===========
     embedded                      its copies' mean, both whitened   1
-    embedded                      its own embedding                 1.5
-    through `SDSRPlus`, embedded  its own embedding                 2
+    embedded                      its own embedding                 1.3
+    through `SDSRPlus`, embedded  its own embedding                 1
     ============================  ================================  ===========
 
-    Whitening discounts the ways in which copies of one picture differ. A probe between two sizes
-    blends their scores, and from 48 px on the score is the plain cosine. In a track, a frame counts
-    by the fourth power of its side, up to 32 px. The method is this project's own.
+    Whitening discounts the ways in which copies of one picture differ. A small probe is averaged
+    with its mirror image. One between two sizes blends their scores, and from 48 px on the score is
+    the plain cosine. In a track, a frame counts by the matcher's own weight for it, times the
+    fourth power of its side up to 32 px. The method is this project's own.
 
     Attributes
     ----------
@@ -69,10 +81,6 @@ class Adapted:
     synthesis: bool = True
     _token: UUID = attrs.field(init=False, factory=uuid4, eq=False, repr=False)
 
-    def views(self, state: State) -> list[Callable[[Images], Array]]:
-        """Return the ways in which a small face is embedded. Each has cosines of its own."""
-        return [lambda low: self._embed(state, low)]
-
     def fit(self, train: Training, rng: np.random.Generator) -> State:
         shapes = [(s, s) for s in train.sizes] if len(train.sizes) > 1 else [shape_of(train.low)]
         state = _named("matcher", self.matcher.fit(train.high, train.subjects, rng))
@@ -80,12 +88,20 @@ class Adapted:
         state["shapes"] = np.array([s for s in shapes if min(s) < LARGE], np.int64).reshape(-1, 2)
         rows = np.sort(np.argsort(~train.gallery, kind="stable")[:_MOST_PICTURES])
         subjects, faces = train.subjects[rows], train.high[rows]
-        small = np.stack(list(in_threads(partial(self._small, state), faces)), axis=1)
-        state["centre"] = centre_of(np.stack([self._sharp(state, f) for f in faces]), subjects)
-        for slot, copies in enumerate(small):
-            means = copies.mean(axis=1)
-            varied = (copies - means[:, None]).reshape(-1, means.shape[1])
-            whitening = fit_whitening(means, varied, subjects, ridge=0.5, between=0.3)
+
+        def embedded(part: slice) -> tuple[Array, ...]:
+            return self._sharp(state, faces[part]), *self._copies(state, faces[part]).values()
+
+        parts = in_threads(embedded, batches(len(faces), _FACES_AT_ONCE))
+        sharp, *small = map(np.concatenate, zip(*parts, strict=True))
+        state["centre"] = centre_of(sharp, subjects)
+        copies = dict(zip(_copied_shapes(state), small, strict=True))
+        for slot, shape in enumerate(_shapes(state)):
+            means, own = _pooled(state, shape, copies), copies[shape]
+            # Each size has an average face of its own, so the pool is moved onto this size's.
+            state[f"slot{slot}_shift"] = shift = own.mean(axis=(0, 1)) - means.mean(axis=0)
+            varied = (own - own.mean(axis=1, keepdims=True)).reshape(-1, means.shape[1])
+            whitening = fit_whitening(means + shift, varied, subjects, ridge=1.0, between=0.3)
             state |= whitening.as_state(f"slot{slot}")
         if (
             self.synthesis
@@ -96,32 +112,38 @@ class Adapted:
         return state
 
     def project_low(self, state: State, low: Images) -> Array:
-        if "survival" in state:
-            return format_1.project_low(
-                lambda images: self.matcher.embed(_part("matcher", state), images), state, low
-            )
-        sizes, size = [*state["shapes"].min(axis=1), LARGE], min(shape_of(low))
-        shares = [np.interp(np.log(size), np.log(sizes), row) for row in np.eye(len(sizes))]
-        first, *others = self.views(state)
-        views = [first(low)]
-        views += [view(low) if size < LARGE else views[0] for view in others]
-        columns, sharp, total = [], np.zeros_like(views[0]), (1 + _SHARP) * len(views)
-        for slot, (share, seen) in enumerate((s, seen) for s in shares[:-1] for seen in views):
-            whiten = Whitening.from_state(state, f"slot{slot}")
-            columns.append(share * whiten(seen))
-            sharp += share * _SHARP * unit_rows(seen - whiten.centre)
+        if format_1.wrote(state):
+            return format_1.project_low(partial(self._embed, state), state, low)
+        sizes, size = [*map(min, _shapes(state)), LARGE], min(shape_of(low))
+        *shares, plain = (np.interp(np.log(size), np.log(sizes), row) for row in np.eye(len(sizes)))
+        whitenings = [Whitening.from_state(state, f"slot{slot}") for slot in range(len(shares))]
+        width, total = len(state["centre"]), 1 + _SHARP
+        columns = [np.zeros((len(low), len(whiten.centre))) for whiten in whitenings]
+        sharp = large = np.zeros((len(low), width))
+        if plain:
+            embeddings = self._embed(state, low)
+            large, weights = plain * unit_rows(embeddings), self._weigh_large(state, embeddings)
+        if plain < 1:
+            both = self._memory.made("probe", low, partial(self._with_mirror, state))
+            weights, seen = self._weigh_small(state, both[:, 0]), _unit(both, width).mean(axis=1)
+            for slot, (share, whiten) in enumerate(zip(shares, whitenings, strict=True)):
+                columns[slot] = share * whiten(seen)
+                sharp = sharp + share * _SHARP * unit_rows((seen - whiten.centre)[:, :width])
         if plus := _part("plus", state):
             faces = SDSRPlus().synthesize(plus, low, tuple(plus["shape"].tolist()))
-            sharp += _SYNTHESIS * unit_rows(self._embed(state, faces) - state["slot0_centre"])
+            guessed = unit_rows(self._embed(state, faces))
+            sharp = sharp + _SYNTHESIS * unit_rows(guessed - state["centre"])
             total += _SYNTHESIS
         columns = [column / total for column in (*columns, sharp)]
-        weights = np.full((len(low), 1), min(1, size / _FULL_WEIGHT) ** 4)
-        return np.hstack([*columns, shares[-1] * unit_rows(views[0]), weights], dtype=np.float32)
+        weights = weights[:, None] * min(1, size / _FULL_WEIGHT) ** 4
+        return np.hstack([*columns, large, weights], dtype=np.float32)
 
     def project_high(self, state: State, high: Images) -> Array:
-        sharp = np.stack([self._sharp(state, face) for face in high])
-        small = np.stack([self._small(state, face).mean(axis=1) for face in high], axis=1)
-        columns = [Whitening.from_state(state, f"slot{n}")(means) for n, means in enumerate(small)]
+        sharp, copies = self._sharp(state, high), self._copies(state, high)
+        columns = []
+        for slot, shape in enumerate(_shapes(state)):
+            means = _pooled(state, shape, copies) + state[f"slot{slot}_shift"]
+            columns.append(Whitening.from_state(state, f"slot{slot}")(means))
         columns += [unit_rows(sharp - state["centre"]), unit_rows(sharp)]
         return np.hstack([*columns, np.zeros((len(high), 1))], dtype=np.float32)
 
@@ -130,41 +152,61 @@ class Adapted:
 
     def weigh(self, state: State, probes: Array) -> Array:
         """Return the probes' last column, which meets zeros in the gallery and so in no score."""
-        return np.ones(len(probes)) if "survival" in state else probes[:, -1]
+        return np.ones(len(probes)) if format_1.wrote(state) else probes[:, -1]
 
-    def _sharp(self, state: State, face: Array) -> Array:
-        """Return the mean embedding of a large face and its mirror image."""
-        both = np.stack([face, face[:, ::-1]])
-        return self._once(picture_id(face), lambda: self._embed(state, both).mean(axis=0))
-
-    def _small(self, state: State, face: Array) -> Array:
-        """Return (slots, copies, d) embeddings. There is a slot for each size and view."""
-        degradation, shapes = Degradation.from_state(state), state["shapes"].tolist()
-
-        def embedded() -> Array:
-            how = self.copies, degradation, self.matcher.frame, self.aligner
-            copies = (small_copies(face, shape, *how) for shape in shapes)
-            slots = [view(low) for low in copies for view in self.views(state)]
-            return np.reshape(slots, (len(slots), self.copies, len(self._sharp(state, face))))
-
-        return self._once((picture_id(face), degradation.single(), str(shapes)), embedded)
-
-    def _once(self, key: object, make: Callable[[], Array]) -> Array:
-        """Embedding is most of the cost, and a calibration fits the same pictures ten times."""
-        memory = _memory(self._token)
-        if (found := memory.get(key)) is None:
-            found = make()
-            if not self.matcher.learns and found.nbytes * len(memory) < _REMEMBERED_BYTES:
-                memory[key] = found
-        return found
+    @property
+    def _memory(self) -> Memory:
+        return Memory(room=0) if self.matcher.learns else memory_of(self._token)
 
     def _embed(self, state: State, images: Images) -> Array:
         return np.asarray(self.matcher.embed(_part("matcher", state), images), np.float32)
 
+    def _weigh_large(self, state: State, embeddings: Array) -> Array:
+        return self.matcher.weigh(_part("matcher", state), embeddings)
+
+    def _embed_small(self, state: State, images: Images) -> Array:
+        return self._embed(state, images)
+
+    def _weigh_small(self, state: State, embeddings: Array) -> Array:
+        return self._weigh_large(state, embeddings)
+
+    def _with_mirror(self, state: State, low: Images) -> Array:
+        """Return (n, 2, features) for small faces and their mirror images."""
+        return np.stack([self._embed_small(state, view) for view in (low, low[:, :, ::-1])], axis=1)
+
+    def _sharp(self, state: State, high: Images) -> Array:
+        """Return the mean embedding of each large face and its mirror image."""
+
+        def embedded(faces: Images) -> Array:
+            views = faces, faces[:, :, ::-1]
+            plain, mirrored = (unit_rows(self._embed(state, view)) for view in views)
+            return np.asarray((plain + mirrored) / 2)
+
+        return self._memory.made("sharp", high, embedded)
+
+    def _copies(self, state: State, high: Images) -> dict[Shape, Array]:
+        """Return the (n, copies, features) of some large faces, at each shape that is copied."""
+        degradation = Degradation.from_state(state)
+
+        def embedded(shape: Shape, faces: Images) -> Array:
+            how = shape, self.copies, degradation, self.matcher.frame, self.aligner
+            low = np.concatenate([small_copies(face, *how) for face in faces])
+            features = self._embed_small(state, low).reshape(len(faces), self.copies, -1)
+            return _unit(features, self._sharp(state, faces[:1]).shape[1])
+
+        return {
+            shape: self._memory.made((shape, degradation), high, partial(embedded, shape))
+            for shape in _copied_shapes(state)
+        }
+
+
+class _Network(Projector, Protocol):
+    def weigh(self, state: State, probes: Array) -> Array: ...
+
 
 @attrs.frozen
 class AdaptedNet(Adapted):
-    """`adapted`, with a second view of each probe and each copy through a network for tiny faces.
+    """`adapted`, in which a network for tiny faces embeds the small probes and the copies.
 
     It is the best method here for faces from a camera, and the one that ``crossres fit`` builds by
     default. ``crossres plugins adapted`` describes the scores and the other parameters.
@@ -172,7 +214,8 @@ class AdaptedNet(Adapted):
     Attributes
     ----------
     network
-        A projector that learns nothing, and puts small faces into the matcher's own space.
+        A projector that learns nothing, and puts small faces into the matcher's own space. Any
+        further features that it gives are compared with those of the copies alone.
     """
 
     title: ClassVar[str] = "Adapted gallery and probe network"
@@ -186,16 +229,36 @@ class AdaptedNet(Adapted):
     }
     """Rank-1 by size from ``benchmarks/default_model.py``, which the page of candidates quotes."""
 
-    network: Projector = params.projector("probe-net")
+    network: _Network = params.projector("probe-net")
 
-    def views(self, state: State) -> list[Callable[[Images], Array]]:
-        return [*super().views(state), lambda low: self.network.project_low({}, low)]
+    def _embed_small(self, state: State, images: Images) -> Array:
+        return np.asarray(self.network.project_low({}, images), np.float32)
+
+    def _weigh_small(self, state: State, embeddings: Array) -> Array:
+        return self.network.weigh({}, embeddings)
 
 
-@lru_cache(maxsize=4)
-def _memory(token: UUID) -> dict[object, Array]:
-    """Return an instance's embeddings. A worker gets a new copy of it for each unit of work."""
-    return {}
+def _shapes(state: State) -> list[Shape]:
+    """Return the shapes of the probes. Each has a slot in the state, and columns in a template."""
+    return [(height, width) for height, width in state["shapes"].tolist()]
+
+
+def _copied_shapes(state: State) -> list[Shape]:
+    degradation = Degradation.from_state(state)
+    return sorted({near for shape in _shapes(state) for near in pooled_shapes(shape, degradation)})
+
+
+def _pooled(state: State, shape: Shape, copies: Mapping[Shape, Array]) -> Array:
+    """Return the mean of each picture's copies, for probes of one shape."""
+    weights = pooled_shapes(shape, Degradation.from_state(state))
+    means = [copies[near].mean(axis=1) for near in weights]
+    return np.asarray(np.average(means, axis=0, weights=list(weights.values())), np.float32)
+
+
+def _unit(features: Array, width: int) -> Array:
+    """Scale features so that their first `width`, which are the embedding, have length 1."""
+    lengths = np.linalg.norm(features[..., :width], axis=-1, keepdims=True)
+    return np.asarray(features / np.where(lengths > 0, lengths, 1))
 
 
 def _named(name: str, state: State) -> dict[str, Any]:

@@ -8,6 +8,8 @@ from crossres.frames import ARCFACE, Frame, Square
 from crossres.numerics.pixels import picture_id, to_bytes, to_images
 from crossres_sdsr.variation import degraded_copies
 
+_SIDES = (8, 12, 16, 24, 32)
+
 
 def small_copies(
     face: Array,
@@ -32,3 +34,16 @@ def small_copies(
         (seen,) = camera.capture(photo, square, shape[0], rng, degradation.kernel)
         crops.append(seen.pixels[:, ::-1] if number % 2 else seen.pixels)
     return to_images(aligner.align(crops, frame, shape[0])[0])
+
+
+def pooled_shapes(shape: Shape, degradation: Degradation) -> dict[Shape, float]:
+    """Return the shapes whose copies stand for probes of `shape`, with the weight of each.
+
+    A camera's blur varies so much that copies of the next smaller and larger size look like probes
+    too, and a model for any size has most of them anyway.
+    """
+    weights = {shape: 1.0}
+    if degradation.camera and shape[0] == shape[1]:
+        weights |= {(side, side): 0.5 for side in [s for s in _SIDES if s < shape[0]][-1:]}
+        weights |= {(side, side): 1.0 for side in [s for s in _SIDES if s > shape[0]][:1]}
+    return weights

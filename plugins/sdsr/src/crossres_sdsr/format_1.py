@@ -11,6 +11,11 @@ from crossres_sdsr.plus import SDSRPlus
 from crossres_sdsr.whitening import Whitening, pixel_features
 
 
+def wrote(state: State) -> bool:
+    """Tell whether a state is from such a model."""
+    return "survival" in state
+
+
 def project_low(embed: Callable[[Images], Array], state: State, low: Images) -> Array:
     """Return features for the whitened copies, the sharp embedding and the whitened pixels."""
     whiten, kept = Whitening.from_state(state, "embedding"), float(state["survival"])
