@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import tomli_w
 from PIL import Image
 
+import crossres
 from crossres_matchers import sface, yunet_network
 from kernels import PEERS, sface_for_opencv
 from measuring import AGAINST, Cost, against, duration, measure, quickest, table
@@ -19,6 +19,10 @@ import sys, numpy, onnxruntime
 onnxruntime.set_default_logger_severity(3)
 for file in sys.argv[1:]:
     onnxruntime.InferenceSession(file)
+"""
+_ACCURACY = """
+import sys, crossres
+print(crossres.run(sys.argv[1], cache=False).cells[0].values["accuracy"])
 """
 
 
@@ -33,7 +37,7 @@ def against_peers(data: Path, scratch: Path) -> str:
 
     def rows() -> Iterator[list[str]]:
         yield from _identify(data, scratch, peer)
-        yield _pairs(data / "lfw-fold1", scratch, peer)
+        yield from _pairs(data / "lfw-fold1", scratch, peer)
 
     return table(AGAINST, rows())
 
@@ -111,7 +115,7 @@ def _identify(data: Path, scratch: Path, peer: tuple[object, ...]) -> Iterator[l
     )
 
 
-def _pairs(folder: Path, scratch: Path, peer: tuple[object, ...]) -> list[str]:
+def _pairs(folder: Path, scratch: Path, peer: tuple[object, ...]) -> Iterator[list[str]]:
     files = []
     for words in map(str.split, (folder / "pairs.txt").read_text().splitlines()[1:]):
         both = (words[:2], words[2:]) if len(words) == 4 else (words[:2], words[::2])
@@ -125,23 +129,25 @@ def _pairs(folder: Path, scratch: Path, peer: tuple[object, ...]) -> list[str]:
         data={"source": str(folder.resolve())},
         protocol={"name": "pairs"},
     )
-    ours = quickest("crossres", "run", experiment, "--out", scratch / "pairs", "--no-cache")
     theirs = quickest(*peer, "pairs", "-", *files)
-    with (scratch / "pairs" / "results.csv").open(encoding="utf-8") as file:
-        found = np.mean(
-            [float(r["value"]) for r in csv.DictReader(file) if r["metric"] == "accuracy"]
+    in_python = quickest("python", "-c", _ACCURACY, experiment)
+    command = quickest("crossres", "run", experiment, "--out", scratch / "pairs", "--no-cache")
+    reported = crossres.load_results(scratch / "pairs").cells[0].values["accuracy"]
+    for work, ours, found in (
+        ("to accuracy, in Python", in_python, float(in_python.output)),
+        ("to a report with plots", command, reported),
+    ):
+        yield against(
+            f"LFW's first fold, from photographs {work}",
+            "An OpenCV script",
+            (ours.seconds, theirs.seconds),
+            f"{found:.1%}, against {float(theirs.output):.1%}",
+            accurate=found >= float(theirs.output) - 0.005,
         )
-    return against(
-        "LFW's first fold, from photographs to a report",
-        "An OpenCV script",
-        (ours.seconds, theirs.seconds),
-        f"{found:.1%}, against {float(theirs.output):.1%}",
-        accurate=float(found) >= float(theirs.output) - 0.005,
-    )
 
 
 def _costs(data: Path, scratch: Path, times: int) -> Iterator[tuple[str, Cost]]:
-    def crossres(*words: object) -> Cost:
+    def command(*words: object) -> Cost:
         return measure("crossres", *words, cache=scratch / "cache")
 
     people, faces, probes = 10 * times, scratch / "faces", scratch / "probes"
@@ -163,18 +169,18 @@ def _costs(data: Path, scratch: Path, times: int) -> Iterator[tuple[str, Cost]]:
         data={"source": "faces"},
         protocol={"repeats": 1},
     )
-    yield "`data`, 40 people", crossres("data", faces, "--out", scratch / "crops")
-    yield "`run`, 40 people", crossres("run", experiment, "--out", scratch / "results")
-    yield "`run` again", crossres("run", experiment, "--out", scratch / "results")
-    yield "`report`", crossres("report", scratch / "results")
-    yield "`fit`, 10 people", crossres("fit", gallery, "--out", model)
-    yield "`identify`, 40 small faces", crossres("identify", model, probes)
-    yield "`identify`, a still with 12 faces", crossres("identify", model, scratch / "still.jpg")
+    yield "`data`, 40 people", command("data", faces, "--out", scratch / "crops")
+    yield "`run`, 40 people", command("run", experiment, "--out", scratch / "results")
+    yield "`run` again", command("run", experiment, "--out", scratch / "results")
+    yield "`report`", command("report", scratch / "results")
+    yield "`fit`, 10 people", command("fit", gallery, "--out", model)
+    yield "`identify`, 40 small faces", command("identify", model, probes)
+    yield "`identify`, a still with 12 faces", command("identify", model, scratch / "still.jpg")
     only = "--method", "sdsr", "--size", 16, "--only-synthesize"
-    crossres("fit", gallery, *only, "--out", scratch / "sdsr.npz")
+    command("fit", gallery, *only, "--out", scratch / "sdsr.npz")
     yield (
         "`synthesize`, 40 faces",
-        crossres("synthesize", scratch / "sdsr.npz", probes, "--out", scratch / "guesses"),
+        command("synthesize", scratch / "sdsr.npz", probes, "--out", scratch / "guesses"),
     )
     newcomer = _portraits(data, scratch / "newcomer", slice(people, people + 1))
-    yield "`enrol`, one person into 10", crossres("enrol", model, newcomer)
+    yield "`enrol`, one person into 10", command("enrol", model, newcomer)

@@ -7,7 +7,8 @@ as `--strangers`, without which it would never answer `match`.
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,15 +18,16 @@ from PIL import Image, ImageFilter
 
 import crossres
 from crossres import Array, Camera, Faces, Images, Model, State
-from crossres.numerics.pixels import Rows, picture_id
+from crossres.numerics.pixels import Rows
 from crossres_matchers.probe_net import ProbeNet
 from crossres_matchers.sface import SFace
+from crossres_sdsr.memory import Memory
 from measuring import table
 from searching import first_pictures, other_pictures, percent, search
 
 SEEDS, MOST_PROBES = 3, 200
 GALLERIES: dict[str, dict[str, tuple[int, ...]]] = {
-    "default": {"london": (5, 30), "orl": (5, 20)},
+    "default": {"lfw-photos": (150,), "london": (5, 30), "orl": (5, 20)},
     "bicubic": {"lfw-photos": (5, 30, 150, 600), "london": (5, 50), "orl": (5, 20)},
 }
 PROBES = {
@@ -34,25 +36,18 @@ PROBES = {
     "32 px": (Camera(), 32),
     "32 px, blurred and dark": (Camera(blur=(1.5, 2.5), light=(0.3, 0.6), noise=0.02), 32),
 }
-_EMBEDDINGS: dict[object, Array] = {}
-
-
-def _once(name: str, embed: Callable[[Images], Array], images: Images) -> Array:
-    """The galleries share most of their pictures, so this saves time and changes no score."""
-    keys = [(name, picture_id(image)) for image in images]
-    if new := [row for row, key in enumerate(keys) if key not in _EMBEDDINGS]:
-        _EMBEDDINGS.update(zip((keys[row] for row in new), embed(images[new]), strict=True))
-    return np.stack([_EMBEDDINGS[key] for key in keys])
+_MEMORY = Memory()
+"""The galleries share most of their pictures, so this saves time and changes no score."""
 
 
 class _SFace(SFace):
     def embed(self, state: State, images: Images) -> Array:
-        return _once("sface", lambda new: SFace.embed(self, state, new), images)
+        return _MEMORY.made("sface", images, partial(super().embed, state))
 
 
 class _ProbeNet(ProbeNet):
     def project_low(self, state: State, low: Images) -> Array:
-        return _once("probe-net", lambda new: ProbeNet.project_low(self, state, new), low)
+        return _MEMORY.made("probe-net", low, partial(super().project_low, state))
 
 
 def _fit(method: str, faces: Faces, rows: Rows, others: Faces) -> Model:
