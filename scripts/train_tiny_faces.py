@@ -20,7 +20,7 @@ from crossres_matchers import probe_graph, probe_net, sface, sface_graph, tiny_a
 from tiny_faces import aligner, labelling, network
 
 ALIGNER_STEPS, NETWORK_STEPS = 10_000, 2200
-KEPT = 0.75
+KEPT = 0.5
 """How far the saved network lies from its start towards the trained one. Stopping short does better
 on other people's photographs (Wortsman et al., "Robust fine-tuning of zero-shot models", 2022)."""
 
