@@ -220,11 +220,11 @@ class AdaptedNet(Adapted):
 
     title: ClassVar[str] = "Adapted gallery and probe network"
     first_right: ClassVar[Mapping[int, float]] = {
-        8: 0.10,
-        12: 0.30,
-        16: 0.54,
-        24: 0.85,
-        32: 0.94,
+        8: 0.13,
+        12: 0.33,
+        16: 0.56,
+        24: 0.86,
+        32: 0.95,
         48: 0.98,
     }
     """Rank-1 by size from ``benchmarks/default_model.py``, which the page of candidates quotes."""

@@ -1,0 +1,70 @@
+"""What `adapted-net` loses without each of its smaller parts.
+
+    python benchmarks/ablation.py DATA
+
+The people and splits are those of examples/camera/lfw.toml, under the camera at 16 px.
+"""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import attrs
+import numpy as np
+
+import crossres
+from crossres import Array, Images, Shape, State
+from crossres_matchers import probe_net
+from crossres_matchers.sface_graph import WIDTH
+from crossres_sdsr.adapted import AdaptedNet
+
+SIZE = 16
+
+
+@attrs.frozen
+class NoMirror(AdaptedNet):
+    def _with_mirror(self, state: State, low: Images) -> Array:
+        return self._embed_small(state, low)[:, None]
+
+
+@attrs.frozen
+class NoNeighbours(AdaptedNet):
+    def _copies(self, state: State, high: Images) -> dict[Shape, Array]:
+        copies = super()._copies(state, high)
+        return dict.fromkeys(copies, copies[SIZE, SIZE])
+
+
+@attrs.frozen
+class NoLooks(AdaptedNet):
+    def _embed_small(self, state: State, images: Images) -> Array:
+        features = super()._embed_small(state, images)
+        return np.asarray(features * (np.arange(features.shape[1]) < WIDTH))
+
+
+def main(data: Path, scratch: Path) -> None:
+    with np.load(probe_net.WEIGHTS) as half:
+        whole = {key: array * (2 if "scales" in key else 1) for key, array in half.items()}
+    np.savez(scratch / "whole.npz", **whole)
+    trained = {"name": "probe-net", "weights": scratch / "whole.npz"}
+    rows: dict[str, dict[str, object]] = {
+        "the whole method": {"name": "adapted-net"},
+        "no mirror image": {"name": NoMirror()},
+        "no neighbouring sizes": {"name": NoNeighbours()},
+        "no looks": {"name": NoLooks()},
+        "the trained weights": {"name": "adapted-net", "network": trained},
+    }
+    experiment = {
+        "data": str(data / "lfw-photos"),
+        "sizes": [SIZE],
+        "quality": [],
+        "controls": False,
+        "projectors": [row | {"label": label} for label, row in rows.items()],
+        "protocol": {"subjects": 237, "repeats": 3},
+        "degradation": {"camera": {}},
+    }
+    print(crossres.run(experiment, jobs=0))
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        main(Path(sys.argv[1]), Path(folder))
