@@ -175,3 +175,23 @@ def test_a_method_that_learns_only_from_a_training_set_is_fitted_once(work):
     assert (
         work(synthesizers=[{"name": "one", "train_on": "training"}], **keys).count("one fit") == 1
     )
+
+
+def test_a_sharp_picture_is_enrolled_once_as_probe_and_gallery(
+    add_plugin, face_folder, empty_cache
+):
+    source = """
+@attrs.frozen
+class Counting:
+    def enrol(self, state, images):
+        for image in images:
+            log(hash(image.tobytes()))
+        return crossres.Templates(images.reshape(len(images), -1), images.any(axis=(1, 2, 3)))
+
+    def compare(self, state, probes, gallery):
+        return probes @ gallery.T
+"""
+    log = add_plugin("once", source, matchers="{'once': Counting}")
+    methods = {"synthesizers": ["hr"], "matchers": ["once"], "controls": False, "quality": []}
+    assert not crossres.run(experiment(face_folder, **methods), jobs=0).failed
+    assert len(log()) == len(set(log())) == len(list(face_folder.rglob("*.png")))

@@ -7,7 +7,6 @@ import numpy as np
 
 from crossres.errors import ContractError
 from crossres.harness.units import Unit, Units
-from crossres.numerics.batching import batches
 from crossres.numerics.pixels import Array, Rows
 from crossres.recognition.scoring import Arrays
 
@@ -30,7 +29,8 @@ class Blocks:
     ) -> None:
         self._units, self.rows = units, rows
         groups = (np.flatnonzero(kinds == kind) for kind in np.unique(kinds))
-        self._members = [group[part] for group in groups for part in batches(len(group), size)]
+        # Blocks of equal size keep the workers busy for equally long.
+        self._members = [part for g in groups for part in np.array_split(g, -(-len(g) // size))]
         self._block, self._place = np.empty((2, len(rows)), np.int64)
         for number, members in enumerate(self._members):
             self._block[members], self._place[members] = number, np.arange(len(members))

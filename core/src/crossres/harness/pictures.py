@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from crossres.degradation import Degradation
 from crossres.frames import Frame
@@ -40,7 +41,7 @@ class Pictures:
     population: Population
     units: Units
     seed: int
-    block: int = 512
+    block: int = 256
     _blocks: dict[Hashable, Blocks] = attrs.field(init=False, factory=dict)
     _aligner: CheckedAligner | None = attrs.field(init=False, default=None)
 
@@ -61,12 +62,15 @@ class Pictures:
         cropping = [faces.as_table()[key] for key in ("size", "align", "aligner", "frame")]
         return digest(faces.ids, faces.subjects, faces.roles, faces.channels, cropping)
 
-    def blocks(self, rows: Rows, make: Callable[[Rows], Unit]) -> Blocks:
-        """Divide sorted rows into blocks, each of one role and made in one way."""
+    def blocks(self, rows: Rows, make: Callable[[Rows], Unit], apart: ArrayLike = ()) -> Blocks:
+        """Divide sorted rows into blocks, each of one role and made in one way.
+
+        The rows of `apart` share no block with the others.
+        """
         sources = self.population.source(rows)
         roles, real = self.population.faces.roles[sources], self.population.real[sources]
         kinds = 8 * (rows != sources) + 4 * (roles == "distractor") + 2 * (roles == "train") + real
-        return Blocks(self.units, rows, kinds, self.block, make)
+        return Blocks(self.units, rows, kinds + 16 * np.isin(rows, apart), self.block, make)
 
     def keeps(self, block: Rows) -> bool:
         """Tell whether a block's pictures are worth caching. Distractors are used only once."""

@@ -124,18 +124,25 @@ class Pipeline:
                 keep_all=self.pictures.keeps(block),
             )
 
-        def rows_of(splits: Sequence[Split]) -> Rows:
+        def rows_of(splits: Sequence[Split], use: Use) -> Rows:
             rows = np.unique(joined(s.probes if use is Use.PROBE else s.gallery for s in splits))
             return rows if _by_name(route) else population.usable(rows)
 
-        own = rows_of([at.split])
+        def pool() -> Blocks:
+            if route.view is not View.SHARP or not route.steps:
+                return self.pictures.blocks(rows_of(self.splits, use), make)
+            # A sharp probe that is also a gallery picture somewhere shares that picture's unit.
+            gallery, probes = (rows_of(self.splits, side) for side in (Use.GALLERY, Use.PROBE))
+            return self.pictures.blocks(np.union1d(gallery, probes), make, apart=gallery)
+
+        own = rows_of([at.split], use)
         if route.view is View.SHARP and use is Use.PROBE:
             self.require_originals(own)
         if not any(self._follows_split(step.method, at) for step in route.steps):
             methods = tuple((step.name, id(step.method)) for step in route.steps)
             what = route.view, methods, use, recognizer.frame, at.size, at.degradation, at.condition
             if what not in self._pools:
-                self._pools[what] = self.pictures.blocks(rows_of(self.splits), make)
+                self._pools[what] = pool()
             if self._pools[what].holds(own):
                 return self._pools[what]
         return self.pictures.blocks(own, make)
