@@ -29,8 +29,8 @@ class NoMirror(AdaptedNet):
 
 @attrs.frozen
 class NoNeighbours(AdaptedNet):
-    def _copies(self, state: State, high: Images) -> dict[Shape, Array]:
-        copies = super()._copies(state, high)
+    def _copies(self, state: State, high: Images, width: int) -> dict[Shape, Array]:
+        copies = super()._copies(state, high, width)
         return dict.fromkeys(copies, copies[SIZE, SIZE])
 
 

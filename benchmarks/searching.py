@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-import crossres
 from crossres import Array, Camera, Faces, Model
 from crossres.frames import ARCFACE
 from crossres.numerics.pixels import Rows, to_pillow
@@ -28,10 +27,7 @@ def search(model: Model, faces: Faces, rows: Iterable[int], camera: Camera, size
         folders = {Path(scratch, str(row)): row for row in rows}
         for folder, row in folders.items():
             folder.mkdir()
-            photo, rng = (
-                crossres.read_picture(faces.pictures[row]),
-                np.random.default_rng([size, row]),
-            )
+            photo, rng = faces.picture(row), np.random.default_rng([size, row])
             for n, seen in enumerate(camera.capture(photo, faces.square(row, ARCFACE), size, rng)):
                 to_pillow(seen.pixels).save(folder / f"{n}.png")
         found = {s.probe: s for s in identify_files(model, folders, [], top=1, tracks=True)}

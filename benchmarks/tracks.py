@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-import crossres
 from crossres import Array, Camera, Faces, Model
 from crossres.camera import Capture
 from crossres.frames import ARCFACE, cut_finely
@@ -46,6 +45,6 @@ def ways_of_joining(model: Model, faces: Faces, rows: Rows) -> Iterator[list[str
 
 
 def _track(faces: Faces, row: int, cameras: list[Camera]) -> list[Capture]:
-    photo, square = crossres.read_picture(faces.pictures[row]), faces.square(row, ARCFACE)
+    photo, square = faces.picture(row), faces.square(row, ARCFACE)
     rng = np.random.default_rng([_SIZE, row])
     return [frame for camera in cameras for frame in camera.capture(photo, square, _SIZE, rng)]

@@ -57,7 +57,7 @@ def test_what_torch_trains_is_what_runs(layers, monkeypatch, tmp_path, precision
     monkeypatch.setattr(network, "_fastest_precision", lambda _: getattr(torch, precision))
     student = network.Network(probe_graph.tuned(layers, probe_net.WEIGHTS), "cpu")
     np.savez(tmp_path / "own.npz", **probe_graph.packed(student.changes(layers)))
-    low = to_images(made_up_faces(2, 1, 16)[:, 0, ..., None])
+    low = to_images(made_up_faces(3, 1, 16)[:, 0, ..., None])
     ours = resolve({"name": "probe-net", "weights": tmp_path / "own.npz"}, "projector")
     embeddings = student(torch.tensor(sface_graph.inputs(low)))[1].detach().numpy()
     found = unit_rows(ours.project_low({}, low)[:, : sface_graph.WIDTH])

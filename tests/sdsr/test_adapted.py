@@ -27,6 +27,20 @@ def rank1(scores, subjects):
     return (scores.argmax(axis=1) == subjects).mean()
 
 
+def counting_matcher():
+    """Return a matcher, and the list of the pictures that it embeds."""
+    seen = []
+
+    class Counting:
+        def embed(self, state, images):
+            seen.extend(map(picture_id, images))
+            return resize(images, (4, 4)).reshape(len(images), -1)
+
+        enrol = compare = embed
+
+    return Counting(), seen
+
+
 def test_it_beats_a_degraded_gallery_under_dlib(orl, training):
     train, probes = training(orl[:20, :1]), training(orl[:20, 1:5])
     method, state = fitted(train, matcher="dlib")
@@ -76,16 +90,8 @@ def test_one_fit_serves_every_size_and_large_probes_get_the_plain_cosine(orl, tr
 
 
 def test_the_folds_of_a_calibration_embed_no_gallery_picture_again(faces):
-    seen = []
-
-    class Counting:
-        def embed(self, state, images):
-            seen.extend(map(picture_id, images))
-            return resize(images, (4, 4)).reshape(len(images), -1)
-
-        enrol = compare = embed
-
-    crossres.fit_gallery(crossres.Faces.from_arrays(faces[:12, 0], range(12)), matcher=Counting())
+    matcher, seen = counting_matcher()
+    crossres.fit_gallery(crossres.Faces.from_arrays(faces[:12, 0], range(12)), matcher=matcher)
     # Once for the gallery, and once as the clean probe of its own size.
     assert seen.count(picture_id(faces[0, 0, :, ::-1])) == 2
 
@@ -114,16 +120,8 @@ def test_small_frames_do_not_drown_a_larger_one(orl, training):
 
 
 def test_a_probe_that_was_met_before_is_not_embedded_again(faces, training):
-    seen = []
-
-    class Counting:
-        def embed(self, state, images):
-            seen.extend(images)
-            return resize(images, (4, 4)).reshape(len(images), -1)
-
-        enrol = compare = embed
-
-    method, state = fitted(train := training(faces[:4, :1]), matcher=Counting(), synthesis=False)
+    matcher, seen = counting_matcher()
+    method, state = fitted(train := training(faces[:4, :1]), matcher=matcher, synthesis=False)
     first, count = method.project_low(state, train.low[:3]), len(seen)
     again = method.project_low(state, train.low[::-1])
     assert len(seen) == count + 2  # The fourth probe, and its mirror image.

@@ -59,13 +59,13 @@ class Graph:
         change = self.add("Conv", self.add("Relu", negative), 1 - slopes, group=len(slopes))
         return self.add("Add", change, maps)
 
-    def serialised(self, shape: Sequence[int], *outputs: str) -> bytes:
+    def serialised(self, shape: Sequence[int], output: str) -> bytes:
         """Return the ONNX file. Its input is called ``pictures``: a batch, each of `shape`."""
         from onnx import TensorProto, helper
 
         pictures = helper.make_tensor_value_info("pictures", TensorProto.FLOAT, ("n", *shape))
-        results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
-        graph = helper.make_graph(self.nodes, "crossres", [pictures], results, self.constants)
+        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
+        graph = helper.make_graph(self.nodes, "crossres", [pictures], [result], self.constants)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
         return bytes(model.SerializeToString())
 

@@ -90,7 +90,8 @@ class Adapted:
         subjects, faces = train.subjects[rows], train.high[rows]
 
         def embedded(part: slice) -> tuple[Array, ...]:
-            return self._sharp(state, faces[part]), *self._copies(state, faces[part]).values()
+            sharp = self._sharp(state, faces[part])
+            return sharp, *self._copies(state, faces[part], sharp.shape[1]).values()
 
         parts = in_threads(embedded, batches(len(faces), _FACES_AT_ONCE))
         sharp, *small = map(np.concatenate, zip(*parts, strict=True))
@@ -139,7 +140,8 @@ class Adapted:
         return np.hstack([*columns, large, weights], dtype=np.float32)
 
     def project_high(self, state: State, high: Images) -> Array:
-        sharp, copies = self._sharp(state, high), self._copies(state, high)
+        sharp = self._sharp(state, high)
+        copies = self._copies(state, high, sharp.shape[1])
         columns = []
         for slot, shape in enumerate(_shapes(state)):
             means = _pooled(state, shape, copies) + state[f"slot{slot}_shift"]
@@ -184,15 +186,18 @@ class Adapted:
 
         return self._memory.made("sharp", high, embedded)
 
-    def _copies(self, state: State, high: Images) -> dict[Shape, Array]:
-        """Return the (n, copies, features) of some large faces, at each shape that is copied."""
+    def _copies(self, state: State, high: Images, width: int) -> dict[Shape, Array]:
+        """Return the (n, copies, features) of some large faces, at each shape that is copied.
+
+        `width` is the length of the matcher's embeddings.
+        """
         degradation = Degradation.from_state(state)
 
         def embedded(shape: Shape, faces: Images) -> Array:
             how = shape, self.copies, degradation, self.matcher.frame, self.aligner
             low = np.concatenate([small_copies(face, *how) for face in faces])
             features = self._embed_small(state, low).reshape(len(faces), self.copies, -1)
-            return _unit(features, self._sharp(state, faces[:1]).shape[1])
+            return _unit(features, width)
 
         return {
             shape: self._memory.made((shape, degradation), high, partial(embedded, shape))
