@@ -2,7 +2,8 @@
 
     python benchmarks/ablation.py DATA
 
-The people and splits are those of examples/camera/lfw.toml, under the camera at 16 px.
+The people and splits are those of examples/camera/lfw.toml, under the camera at 16 px. The cosine
+through synthesis is used only without a camera, so it is taken away on aligned faces.
 """
 
 import sys
@@ -53,16 +54,24 @@ def main(data: Path, scratch: Path) -> None:
         "no looks": {"name": NoLooks()},
         "the trained weights": {"name": "adapted-net", "network": trained},
     }
+    print(_run(data, rows, sizes=[SIZE], degradation={"camera": {}}))
+    print(without_synthesis(data))
+
+
+def without_synthesis(data: Path) -> crossres.Results:
+    row = {"name": "adapted-net", "synthesis": False}
+    return _run(data, {"no synthesis": row}, sizes=[8, SIZE])
+
+
+def _run(data: Path, rows: dict[str, dict[str, object]], **keys: object) -> crossres.Results:
     experiment = {
         "data": str(data / "lfw-photos"),
-        "sizes": [SIZE],
         "quality": [],
         "controls": False,
         "projectors": [row | {"label": label} for label, row in rows.items()],
         "protocol": {"subjects": 237, "repeats": 3},
-        "degradation": {"camera": {}},
     }
-    print(crossres.run(experiment, jobs=0))
+    return crossres.run(experiment | keys, jobs=0)
 
 
 if __name__ == "__main__":

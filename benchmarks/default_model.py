@@ -29,7 +29,7 @@ PEOPLE, STRANGERS = 237, 300
 POOR = Camera(motion=(1, 2.5), light=(0.3, 0.6), box=(1.4, 1.8))
 CONDITIONS = {
     **{f"{size} px": (Camera(), size) for size in (8, 12, 16, 24, 32, 48, 96)},
-    "16 px, five frames": (Camera(frames=5), 16),
+    **{f"{size} px, five frames": (Camera(frames=5), size) for size in (8, 16, 24, 48)},
     **{f"{size} px, poor camera": (POOR, size) for size in (16, 24)},
 }
 
