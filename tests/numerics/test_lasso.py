@@ -119,3 +119,19 @@ def test_factor_finds_the_singular_values(shape):
     np.testing.assert_allclose(axes @ axes.T, np.eye(3), atol=1e-10)
     singular = np.linalg.svd(rows, compute_uv=False)[2::-1]
     np.testing.assert_allclose(coordinates.T @ coordinates, np.diag(singular**2), atol=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(90, 60), (60, 90)])
+def test_admm_alone_solves_dense_codes(shape, monkeypatch):
+    monkeypatch.delattr(module, "_search")
+    dictionary, signals = problem(*shape, 6)
+    assert excess(dictionary, signals, lasso(dictionary, signals, DENSE), DENSE) <= 1e-4
+
+
+def test_signals_that_are_atoms_leave_admm_early(monkeypatch):
+    rounds, steps = [], module._steps
+    monkeypatch.setattr(module, "_steps", lambda *given: rounds.append(1) or steps(*given))
+    dictionary, _ = problem(60, 30)
+    codes = lasso(dictionary, 3000 * dictionary, 0.85)
+    np.testing.assert_allclose(codes, 2999.15 * np.eye(60), atol=0.3)
+    assert len(rounds) < 10

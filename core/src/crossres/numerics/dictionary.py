@@ -11,7 +11,7 @@ from crossres.numerics.lasso import Rows, factor, lasso
 _CODES_AT_ONCE = 2**22
 # Between two updates of the atoms, rough codes serve as well as exact ones.
 _ROUGH = 1e-2
-_SWEEPS = 3
+_SWEEPS = 2
 
 
 class Learned(NamedTuple):
@@ -94,10 +94,13 @@ def _update(dictionary: Rows, signals: Rows, codes: Any, rng: np.random.Generato
         usage = codes.T @ codes
     else:
         usage = (codes.T @ codes).toarray()
-    pull = codes.T @ signals
     used = usage.diagonal() > 0
-    for atom in np.tile(np.flatnonzero(used), _SWEEPS):
-        moved = dictionary[atom] + (pull[atom] - usage[atom] @ dictionary) / usage[atom, atom]
-        dictionary[atom] = moved / max(np.sqrt(moved @ moved), 1)
+    # With the other atoms held, an atom's best place is its target less a mix of them.
+    weights = usage.diagonal()[used, None]
+    targets, mixes = (codes.T @ signals)[used] / weights, usage[used] / weights
+    mixes[np.arange(len(mixes)), used] = 0
+    for atom, target, mix in list(zip(np.flatnonzero(used), targets, mixes, strict=True)) * _SWEEPS:
+        moved = target - mix.dot(dictionary)
+        np.divide(moved, max(moved.dot(moved), 1) ** 0.5, out=dictionary[atom])
     fresh = rng.choice(len(signals), np.count_nonzero(~used), replace=False)
     dictionary[~used] = unit_rows(signals[fresh].astype(np.float64))

@@ -23,8 +23,8 @@ _ADMM_BLOCK = 2**16
 _SEARCH_BLOCK = 2**18
 _ADMM_ROUNDS = 300
 _STEPS_A_ROUND = 10
-_RELAXATION = 1.8
-_UNIT = 1.4
+# Single precision, which is twice as fast, can show that a gap is this small.
+_SINGLE_TOLERANCE = 1e-5
 
 
 class Factored(NamedTuple):
@@ -105,9 +105,12 @@ def lasso(
     unsolved = np.zeros(len(signals), bool)
     for rows in _blocks(dense, max(_ADMM_BLOCK // len(atoms), 128)):
         codes[rows], unsolved[rows] = _admm(problem, signals[rows], outside[rows], codes[rows])
-    sparse = _blocks(~dense, max(_SEARCH_BLOCK // max(atoms.shape), 32))
-    # The search holds every atom of every code, so dense codes go a few at a time.
-    for rows in sparse + _blocks(unsolved, 4):
+    blocks = _blocks(~dense, max(_SEARCH_BLOCK // max(atoms.shape), 32))
+    if unsolved.any():
+        # The search holds every atom of every code, so dense codes go a few at a time.
+        held = np.count_nonzero(codes[unsolved], axis=1).max(initial=1) * atoms.shape[1]
+        blocks += _blocks(unsolved, max(_SEARCH_BLOCK // held, 4))
+    for rows in blocks:
         codes[rows] = _search(problem, signals[rows], outside[rows], codes[rows])
     return codes
 
@@ -137,58 +140,84 @@ def _admm(problem: _Problem, signals: Rows, outside: Rows, start: Rows) -> tuple
 
     This is the Douglas-Rachford form, whose one variable is the sum of the code and the scaled
     dual. It is held in units of penalty / rho, so that every signal has its own rho and yet the
-    same threshold, 1. Convergence is fastest when that unit is near the code's typical value.
+    same threshold, 1. A unit near the code's typical value settles the code fastest, and a larger
+    one the dual, which is the slower of the two. The constants set the speed, not the result.
     """
-    atoms, penalty = problem.atoms, problem.penalty
+    atoms = problem.single if problem.tolerance >= _SINGLE_TOLERANCE else problem.atoms
+    penalty, real = problem.penalty, atoms.dtype.type
+    signals, current = signals.astype(real), start.astype(real)
     energies = np.einsum("ij,ij->j", atoms, atoms)
-    floor = np.float32(-np.inf if problem.positive else -1)
-    largest = penalty / energies.min() if len(energies) == len(atoms) else np.inf
-    guess, cold = start.astype(np.float64), ~start.any(axis=1)
-    guess[cold] = signals[cold] / (energies + 1e-3) @ atoms.T
-    unit = _unit(guess, penalty, largest)
-    point = (start / unit + np.sign(start)).astype(np.float32)
-    codes, left = np.empty(start.shape), np.arange(len(signals))
+    limits = np.array(-np.inf if problem.positive else -1, real), np.array(1, real)
+    cold = ~current.any(axis=1, keepdims=True)
+    guess = np.where(cold, signals / (energies + 1e-3) @ atoms.T, current)
+    relaxation, largest = real(1.85), np.inf
+    if len(energies) == len(atoms):
+        # Independent atoms make least squares a good start, and a small rho needless.
+        current, relaxation = guess, real(1.7)
+        largest = 4 * penalty / np.exp(np.log(energies).mean())
+    unit = np.minimum(_typical(guess, penalty) * np.where(cold, real(2.3), real(1.4)), largest)
+    point = current / unit + np.sign(current)
+    solved = np.zeros(len(signals), bool)
+    both_ways = np.ascontiguousarray(atoms), np.ascontiguousarray(atoms.T)
+    codes, left = np.empty_like(current), np.arange(len(signals))
     for round_ in range(1, _ADMM_ROUNDS):
-        gain = (_RELAXATION / (energies + penalty / unit)).astype(np.float32)
-        dual, pulls = _steps(point, problem.single, signals / unit, gain, floor)
-        peak = (pulls if problem.positive else abs(pulls)).max(axis=1) * penalty
-        clipped = point.clip(floor, np.float32(1))
-        codes[left] = current = (point - clipped) * unit
-        cost = objective(atoms, signals, current, penalty)
-        going = ~problem.solved(signals, outside, cost, dual * penalty, peak)
-        if not going.any():
-            return codes, np.zeros(len(codes), bool)
+        gain = relaxation / (energies + penalty / unit)
+        dual, pulls = _steps(point, both_ways, signals / unit, gain, relaxation, limits)
+        peak = (pulls if problem.positive else np.abs(pulls, out=pulls)).max(axis=1)
+        clipped = point.clip(*limits)
+        current = (point - clipped) * unit
+        cost = _squares(signals - current @ atoms) / 2 + penalty * abs(current).sum(axis=1)
+        scale = penalty / relaxation
+        solved[left] = done = problem.solved(signals, outside, cost, dual * scale, peak * scale)
+        # ADMM crawls towards a code of few atoms, such as that of a signal which is itself an atom.
+        # Give up on a code once its rounds have cost about what the search would.
+        done |= (current != 0).sum(axis=1) <= 2 * round_
+        if done.any():
+            codes[left[done]] = current[done]
+            if done.all():
+                return codes, ~solved
+            left, signals, outside, unit = _keep(~done, left, signals, outside, unit)
+            point, clipped, current = _keep(~done, point, clipped, current)
         # Each change of unit sets the iteration back, so changes grow rarer.
         if round_.bit_count() == 1:
-            unit = _unit(current, penalty, largest).clip(unit / 10, unit * 10)
-            point = (current / unit + clipped).astype(np.float32)
-        if not going.all():
-            left, point, unit, signals, outside = _keep(going, left, point, unit, signals, outside)
-    return codes, np.isin(np.arange(len(codes)), left)
+            wanted = _typical(current, penalty) * min(1 + round_.bit_length(), 4)
+            unit = np.minimum(wanted, largest).clip(unit / 10, unit * 10)
+            point = current / unit + clipped
+    codes[left] = current
+    return codes, ~solved
 
 
-def _unit(codes: Rows, penalty: float, largest: float) -> Rows:
-    """Scale the geometric mean of each code's non-zero values."""
-    used = codes != 0
-    logs = np.log(abs(codes) + ~used, dtype=np.float32).sum(axis=1, keepdims=True, dtype=float)
-    typical = np.exp(logs / np.maximum(used.sum(axis=1, keepdims=True), 1))
-    return np.asarray(np.minimum(np.maximum(_UNIT * typical, penalty), largest))
+def _typical(codes: Rows, least: float) -> Rows:
+    """Return the (n, 1) geometric means of the codes' non-zero values."""
+    unused = (codes == 0).astype(codes.dtype)
+    logs = np.log(abs(codes) + unused).sum(axis=1, keepdims=True)
+    used = codes.shape[1] - unused.sum(axis=1, keepdims=True)
+    return np.asarray(np.maximum(np.exp(logs / np.maximum(used, 1)), least))
 
 
-def _steps(point: Rows, atoms: Rows, target: Rows, gain: Rows, floor: Any) -> tuple[Rows, Rows]:
-    """Advance `point` in place. Return the last residual and its correlations, over the penalty."""
-    target, one, relaxation = target.astype(np.float32), np.float32(1), np.float32(_RELAXATION)
+def _steps(
+    point: Rows,
+    atoms: tuple[Rows, Rows],
+    target: Rows,
+    gain: Rows,
+    relaxation: Any,
+    limits: tuple[Any, Any],
+) -> tuple[Rows, Rows]:
+    """Advance `point` in place.
+
+    Return the last residual and its correlations with the atoms, times relaxation / penalty.
+    """
     clipped, work, error = np.empty_like(point), np.empty_like(point), np.empty_like(target)
+    (forth, back), kept = atoms, np.array(2 - relaxation)
     for _ in range(_STEPS_A_ROUND):
-        point.clip(floor, one, out=clipped)
-        np.subtract(point, clipped, out=work)
-        work -= clipped
-        np.subtract(target, np.matmul(work, atoms, out=error), out=error)
-        error *= gain
-        point += np.matmul(error, atoms.T, out=work)
-        clipped *= relaxation
+        point -= point.clip(*limits, out=clipped)
         point -= clipped
-    return error.astype(np.float64) / _RELAXATION, work / relaxation
+        np.subtract(target, point.dot(forth, out=error), out=error)
+        error *= gain
+        clipped *= kept
+        point += clipped
+        point += error.dot(back, out=work)
+    return error, work
 
 
 def _search(problem: _Problem, signals: Rows, outside: Rows, start: Rows) -> Rows:
