@@ -7,7 +7,7 @@ import attrs
 import pytest
 
 from crossres import Unavailable
-from crossres.weights import ModelFile
+from crossres.weights import ModelFile, derived
 
 CONTENT = b"weights" * 100
 PACKED = bz2.compress(CONTENT)
@@ -82,10 +82,28 @@ def test_a_folder_of_models_stops_downloads(server, tmp_path, monkeypatch):
     assert not server.asked
 
 
-def test_a_conversion_is_kept_until_its_code_changes(server, tmp_path):
+def test_a_derived_file_is_kept_until_a_source_changes(empty_cache, tmp_path):
+    def made(text, *more):
+        return derived("name", lambda path: path.write_text(text), code, *more).read_text()
+
     code = tmp_path / "code.py"
     code.write_text("1")
-    assert server.file.converted("w.up", bytes.upper, code).read_bytes() == CONTENT.upper()
-    assert server.file.converted("w.up", bytes.title, code).read_bytes() == CONTENT.upper()
+    assert [made("first"), made("second"), made("third", "avx")] == ["first", "first", "third"]
     code.write_text("2")
-    assert server.file.converted("w.up", bytes.title, code).read_bytes() == CONTENT.title()
+    assert made("fourth") == "fourth"
+
+
+def test_derived_files_stay_together_when_two_processes_make_them(empty_cache):
+    def writer(text, meanwhile=lambda: None):
+        def write(path):
+            for file in (path, path.with_name("beside")):
+                file.write_text(text)
+            meanwhile()
+
+        return write
+
+    path = derived("name", writer("slow", lambda: derived("name", writer("quick"))))
+    assert path.read_text() == path.with_name("beside").read_text() == "quick"
+    path.unlink()
+    path = derived("name", writer("again"))
+    assert path.read_text() == path.with_name("beside").read_text() == "again"

@@ -8,7 +8,7 @@ from crossres import ConfigError
 from crossres.frames import Square
 from crossres.methods.resolve import prepare, resolve
 from crossres.numerics.pixels import to_images
-from crossres_matchers.dlib_resnet import graph_path
+from crossres_matchers import dlib_graph, dlib_resnet
 
 PLAIN = {"size": 8, "order": "rgb", "mean": 0, "std": 1}
 
@@ -29,9 +29,11 @@ def matcher(path, **parameters):
 
 
 @pytest.mark.parametrize("channels", [1, 3])
-def test_it_gives_the_scores_of_dlib(channels):
+def test_it_gives_the_scores_of_dlib(channels, tmp_path):
+    path = tmp_path / "dlib.onnx"
+    path.write_bytes(dlib_graph.build_graph(dlib_resnet.WEIGHTS.path().read_bytes(), 3))
     faces = to_images(data.astronaut()[:288, 180:276, :channels].reshape(3, 96, 96, channels))
-    general = matcher(graph_path(3), size=150, order="rgb", mean=0, std=255, score="euclidean")
+    general = matcher(path, size=150, order="rgb", mean=0, std=255, score="euclidean")
     scores = []
     for engine in (general, resolve("dlib", "matcher")):
         values = engine.enrol({}, faces).values

@@ -1,6 +1,7 @@
 """Model files that others made, pinned by hash."""
 
 import os
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -66,14 +67,6 @@ class ModelFile:
             settle(fetched, cached)
         return cached
 
-    def converted(self, name: str, convert: Callable[[bytes], bytes], *code: Path) -> Path:
-        """Return a cached file that `convert` makes from this one's content.
-
-        It is made again when one of `code`, the files that `convert` depends on, changes.
-        """
-        source = self.path()
-        return derived(name, lambda: convert(source.read_bytes()), source, *code)
-
     def _is_at(self, path: Path) -> bool:
         try:
             return file_digest(path) == self.sha256
@@ -107,11 +100,23 @@ class ModelFile:
         return f"Get {self.url} and {'unpack' if self.bz2_sha256 else 'put'} it in {place}."
 
 
-def derived(name: str, make: Callable[[], bytes], *sources: Path) -> Path:
-    """Return a cached file with the content that `make` gives. It follows changes in `sources`."""
-    target = cache_folder("models") / f"{digest([file_digest(file) for file in sources])}-{name}"
+def derived(name: str, write: Callable[[Path], object], *sources: object) -> Path:
+    """Return a cached file, which `write` makes at the path that it is given.
+
+    `write` may put more files beside that one. They are made again when one of `sources` changes:
+    the content of a path, or any other plain value.
+    """
+    key = digest(name, [file_digest(part) if isinstance(part, Path) else part for part in sources])
+    target = cache_folder("models") / key / name
     if not target.is_file():
-        with Scratch(target.parent) as scratch:
-            (scratch / name).write_bytes(make())
-            settle(scratch / name, target)
+        with Scratch(target.parents[1]) as scratch:
+            (made := scratch / key).mkdir()
+            write(made / name)
+            try:
+                made.rename(target.parent)
+            except OSError:
+                # Another process was first, or else somebody has removed a part of the folder.
+                if not target.is_file():
+                    shutil.rmtree(target.parent, ignore_errors=True)
+                    made.rename(target.parent)
     return target

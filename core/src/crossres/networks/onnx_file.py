@@ -24,17 +24,17 @@ class OnnxNetwork(Network):
     """Its picture is its first input with four axes. `others` gives the values of any more."""
 
     def __init__(self, path: Path, others: Mapping[str, Any], device: str, threads: int) -> None:
-        facts = json.loads(
-            derived("facts.json", lambda: rewriting.facts(path), path, *_CODE).read_bytes()
-        )
+        found = derived("facts", lambda to: to.write_bytes(rewriting.facts(path)), path, *_CODE)
+        facts = json.loads(found.read_bytes())
         self.name, self.white = path.name, facts["white"]
         self.files = tuple(path.parent / name for name in facts["files"])
         for file in (file for file in self.files if not file.is_file()):
             raise ConfigError(f"{path} keeps its weights in {file}, which does not exist")
         on_cpu = device == "cpu"
-        name = "cpu.onnx" if on_cpu else "device.onnx"
         rewritten = derived(
-            name, lambda: rewriting.rewritten(path, for_cpu=on_cpu), path, *self.files, *_CODE
+            "cpu.onnx" if on_cpu else "device.onnx",
+            lambda to: to.write_bytes(rewriting.rewritten(path, for_cpu=on_cpu)),
+            *(path, *self.files, *_CODE),
         )
         self._session = open_network(
             rewritten if rewritten.stat().st_size else path, device, threads

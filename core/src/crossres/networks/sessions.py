@@ -1,11 +1,16 @@
 """ONNX Runtime sessions, on the device and with the threads that were asked for."""
 
+import platform
 import threading
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from crossres.errors import ConfigError, Unavailable, suggest
+from crossres.weights import derived
 
 _PROVIDERS = {
     "cpu": "CPUExecutionProvider",
@@ -13,6 +18,7 @@ _PROVIDERS = {
     "coreml": "CoreMLExecutionProvider",
     "dml": "DmlExecutionProvider",
 }
+_CODE = Path(__file__), Path(__file__).with_name("graph.py")
 _OPENING = threading.Lock()
 
 
@@ -20,11 +26,48 @@ def open_network(path: str | Path, device: str = "cpu", threads: int = 1) -> Any
     """Return a session for an ONNX file. It is reused while the file is unchanged."""
     status = Path(path).stat()
     with _OPENING:
-        return _session(Path(path), device, threads, status.st_mtime_ns, status.st_size)
+        return _session(Path(path), device, threads, False, status.st_mtime_ns, status.st_size)
+
+
+def open_built(
+    name: str, build: Callable[[], bytes], *sources: Path, device: str = "cpu", threads: int = 1
+) -> Any:
+    """Return a session for the ONNX file that `build` makes from the files in `sources`.
+
+    For the CPU, the cache holds the graph as ONNX Runtime has optimised it, with its weights in a
+    file that is mapped into memory. It then opens ten times as fast, and processes share it.
+    """
+    import onnxruntime
+
+    def write(path: Path) -> None:
+        if device != "cpu":
+            path.write_bytes(build())
+            return
+        options = _options(1)
+        options.optimized_model_filepath = str(path)
+        options.add_session_config_entry(
+            "session.optimized_model_external_initializers_file_name", "weights"
+        )
+        onnxruntime.InferenceSession(build(), options, providers=[_PROVIDERS["cpu"]])
+
+    # The optimised weights are laid out for one kind of processor, and a cache may serve several.
+    kind = onnxruntime.__version__, platform.machine(), np.show_config("dicts")["SIMD Extensions"]
+    with _OPENING:
+        path = derived(f"{name}.onnx", write, *sources, *_CODE, device == "cpu" and kind)
+        return _session(path, device, threads, device == "cpu")
+
+
+def _options(threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+    options.log_severity_level = 4  # Errors are raised; logging them too would print them twice.
+    return options
 
 
 @lru_cache(maxsize=8)
-def _session(path: Path, device: str, threads: int, *_version: int) -> Any:
+def _session(path: Path, device: str, threads: int, optimised: bool, *_version: int) -> Any:
     import onnxruntime
 
     kind, _, number = device.partition(":")
@@ -40,10 +83,10 @@ def _session(path: Path, device: str, threads: int, *_version: int) -> Any:
     )
     if provider not in onnxruntime.get_available_providers():
         raise lacking
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+    options = _options(threads)
     options.enable_mem_pattern = kind != "dml"
-    options.log_severity_level = 4  # Errors are raised; logging them too would print them twice.
+    if optimised:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     chosen = [(provider, {"device_id": number} if number else {})]
     try:
         session = onnxruntime.InferenceSession(path, options, providers=chosen)

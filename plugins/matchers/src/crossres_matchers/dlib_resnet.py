@@ -1,6 +1,5 @@
 """dlib's face network, run by ONNX Runtime."""
 
-from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -8,7 +7,7 @@ import attrs
 import numpy as np
 
 from crossres import Array, Images, State
-from crossres.networks import Running, graph, open_network
+from crossres.networks import Running, open_built
 from crossres.numerics.distance import negative_distance
 from crossres.numerics.resize import resize
 from crossres.weights import ModelFile
@@ -42,7 +41,14 @@ class DlibResNet(Running, EmbeddingMatcher):
         return [WEIGHTS.path()]
 
     def embed(self, state: State, images: Images) -> Array:
-        network = open_network(graph_path(images.shape[3]), self.device, self.threads)
+        path, channels = WEIGHTS.path(), images.shape[3]
+        network = open_built(
+            f"dlib-{channels}",
+            lambda: dlib_graph.build_graph(path.read_bytes(), channels),
+            *(path, Path(dlib_graph.__file__)),
+            device=self.device,
+            threads=self.threads,
+        )
 
         def run(chunk: Images) -> Array:
             chips = np.clip(resize(chunk, (dlib_graph.SIDE, dlib_graph.SIDE)), 0, 1)
@@ -52,11 +58,3 @@ class DlibResNet(Running, EmbeddingMatcher):
 
     def compare(self, state: State, probes: Array, gallery: Array) -> Array:
         return negative_distance(probes, gallery)
-
-
-def graph_path(channels: int) -> Path:
-    """Return the cached ONNX file of the network, for pictures of 1 or 3 channels."""
-    convert = partial(dlib_graph.build_graph, channels=channels)
-    return WEIGHTS.converted(
-        f"dlib-{channels}.onnx", convert, Path(dlib_graph.__file__), Path(graph.__file__)
-    )

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from crossres import Array, ConfigError, Embedder, Images, State, params
-from crossres.networks import open_network
+from crossres.networks import open_built
 from crossres.numerics.distance import unit_rows
 from crossres_matchers import probe_graph, sface, sface_graph
 from crossres_matchers.sface_graph import WIDTH
@@ -73,10 +73,12 @@ class ProbeNet:
     def _network(self) -> Any:
         weights, running = self.weights or WEIGHTS, self.matcher.instance
 
-        def build(content: bytes) -> bytes:
-            layers = sface_graph.read_layers(content)
+        def build() -> bytes:
+            layers = sface_graph.read_layers(teacher.read_bytes())
             return probe_graph.build_graph(probe_graph.tuned(layers, weights))
 
-        sources = weights, Path(probe_graph.__file__), *sface.GRAPH_CODE
-        path = sface.WEIGHTS.converted("probe-net.onnx", build, *sources)
-        return open_network(path, running.device, running.threads)
+        teacher = sface.WEIGHTS.path()
+        sources = teacher, weights, Path(probe_graph.__file__), *sface.GRAPH_CODE
+        return open_built(
+            "probe-net", build, *sources, device=running.device, threads=running.threads
+        )

@@ -8,7 +8,7 @@ import numpy as np
 
 from crossres import Array, Images, State
 from crossres.frames import ARCFACE, Frame
-from crossres.networks import Running, graph, open_network, rewriting
+from crossres.networks import Running, open_built, rewriting
 from crossres.numerics.distance import unit_rows
 from crossres.weights import ModelFile
 from crossres_matchers import citations, sface_graph
@@ -21,7 +21,7 @@ WEIGHTS = ModelFile(
     "966be4cb6eefc2a4f586ed0581bf4bbaa2533070/models/face_recognition_sface/"
     "face_recognition_sface_2021dec_int8bq.onnx",
 )
-GRAPH_CODE = tuple(Path(str(module.__file__)) for module in (sface_graph, graph, rewriting))
+GRAPH_CODE = tuple(Path(str(module.__file__)) for module in (sface_graph, rewriting))
 
 _CHUNK = 4
 
@@ -53,11 +53,13 @@ class SFace(Running, EmbeddingMatcher):
         return np.asarray(np.maximum(np.vecdot(probes, probes), 1e-6) ** 2)
 
     def _network(self) -> Any:
-        def build(content: bytes) -> bytes:
-            return sface_graph.build_graph(sface_graph.read_layers(content))
+        def build() -> bytes:
+            return sface_graph.build_graph(sface_graph.read_layers(path.read_bytes()))
 
-        path = WEIGHTS.converted("sface.onnx", build, *GRAPH_CODE)
-        return open_network(path, self.device, self.threads)
+        path = WEIGHTS.path()
+        return open_built(
+            "sface", build, path, *GRAPH_CODE, device=self.device, threads=self.threads
+        )
 
 
 def embedded(network: Any, images: Images) -> Array:

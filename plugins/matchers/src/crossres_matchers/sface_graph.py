@@ -81,4 +81,7 @@ def add_layers(graph: Graph, layers: Layers) -> tuple[str, str]:
     maps = graph.add("Sub", maps, np.array(127.5 / 128))
     for layer in layers.convolutions:
         maps = graph.convolve(maps, layer)
-    return maps, graph.add("Gemm", graph.add("Flatten", maps), layers.matrix, layers.bias, transB=1)
+    # As the first factor the matrix is read where it lies. A second one is copied at start-up.
+    flat = graph.add("Flatten", maps)
+    columns = graph.add("Gemm", layers.matrix, flat, layers.bias[:, None], transB=1)
+    return maps, graph.add("Transpose", columns, perm=[1, 0])

@@ -13,12 +13,10 @@ import numpy as np
 
 from crossres import Array
 from crossres.frames import ARCFACE, Square, cut
-from crossres.networks import graph as graph_module
-from crossres.networks import open_network
+from crossres.networks import open_built
 from crossres.networks.graph import Convolution, Graph
 from crossres.numerics.pixels import Bytes
 from crossres.records import Face
-from crossres.weights import derived
 
 WEIGHTS = Path(__file__).with_name("weights") / "tiny-aligner.npz"
 SIDE = 32
@@ -46,10 +44,8 @@ def faces_in(
     """Return the face in each picture's square, or None. With `sure`, only a certain one counts."""
     if not pictures:
         return []
-    code = Path(__file__), Path(graph_module.__file__)
-    network = open_network(
-        derived("tiny-aligner.onnx", lambda: build_graph(np.load(WEIGHTS)), WEIGHTS, *code)
-    )
+    sources = WEIGHTS, Path(__file__)
+    network = open_built("tiny-aligner", lambda: build_graph(np.load(WEIGHTS)), *sources)
     faces, odds = locate(network, pictures, squares)
     least = _SURE_ODDS if sure else _LEAST_ODDS
     return [face if its > least else None for face, its in zip(faces, odds.tolist(), strict=True)]
@@ -89,9 +85,7 @@ def _look(
     for square, five in zip(squares, places / 2, strict=True):
         points = square.centre + square.across * five - (0.5 + 0.5j)
         if abs(points[1] - points[0]) < 1:  # Too small to be told apart, so nothing was found.
-            points = np.array(ARCFACE.face(Square(square.centre, max(4, square.side))).points) @ [
-                1,
-                1j,
-            ]
+            average = ARCFACE.face(Square(square.centre, max(4, square.side)))
+            points = np.array([complex(*point) for point in average.points])
         faces.append(Face(tuple((p.real, p.imag) for p in points.tolist()), scheme="arcface"))
     return faces, (plain[:, 10] + mirrored[:, 10]) / 2
