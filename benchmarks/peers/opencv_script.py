@@ -15,6 +15,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from verification import accuracy
 
 YUNET, SFACE, TASK, GALLERY, *FILES = sys.argv[1:]
 OWN = threading.local()
@@ -34,17 +35,6 @@ def embeddings(file: str) -> Any:
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
-def accuracy(scores: Any) -> float:
-    """Decide each tenth of the pairs at the best threshold of the others."""
-    same, folds, right = np.arange(len(scores)) < len(scores) / 2, np.arange(len(scores)) % 10, 0
-    for fold in range(10):
-        levels = np.sort(scores[folds != fold])
-        levels = (levels[1:] + levels[:-1]) / 2
-        correct = (scores >= levels[:, None]) == same
-        right += correct[correct[:, folds != fold].sum(axis=1).argmax(), folds == fold].sum()
-    return right / len(scores)
-
-
 cv2.setNumThreads(1)
 with ThreadPoolExecutor(os.cpu_count()) as pool:
     distinct = list(dict.fromkeys(FILES))
@@ -56,5 +46,4 @@ if TASK == "identify":
 elif TASK == "enrol":
     np.save(GALLERY, np.concatenate(list(found.values())))
 else:
-    vectors = np.concatenate([found[name] for name in FILES])
-    print(accuracy((vectors[::2] * vectors[1::2]).sum(axis=1)))
+    print(accuracy(np.concatenate([found[name] for name in FILES])))

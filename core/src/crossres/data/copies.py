@@ -35,9 +35,8 @@ _DIFFERENCE = 0.195  # JPEG at quality 50 leaves about 0.15; two press photos of
 
 def thumbnail(picture: Bytes, side: int = THUMBNAIL) -> Bytes:
     """Return a picture as a small grey square, whatever its shape."""
-    return np.asarray(
-        to_pillow(picture).convert("L").resize((side, side), Image.Resampling.LANCZOS)
-    )
+    grey = to_pillow(picture).convert("L")
+    return np.asarray(grey.resize((side, side), Image.Resampling.LANCZOS, reducing_gap=3))
 
 
 def near_copies(

@@ -94,7 +94,11 @@ class Pictures:
             faces = self.population.faces.take(block)
             return self.units(crops.crop, faces, frame, side, stored=self.keeps(block))
 
-        return self._shared((frame, side), make).take(rows)
+        if side != self.large[0]:
+            # Only a matcher asks for another side, so they are cut where it enrols them.
+            faces = self.population.faces.take(rows)
+            return self.units(crops.crop, faces, frame, side, stored=False)
+        return self._shared(frame, make).take(rows)
 
     def small(
         self, rows: Rows, frame: Frame, size: int, degradation: Degradation, use: Use

@@ -99,8 +99,9 @@ class Processes(Workers):
 
     def close(self) -> None:
         # This waits for each process to end, so that on Windows none still holds a file open.
-        for pool, (future, _) in self._last.items():
-            pool.shutdown(kill_workers=not future.done())
+        with ThreadPoolExecutor() as closers:
+            for pool, (future, _) in self._last.items():
+                closers.submit(pool.shutdown, kill_workers=not future.done())
         self._lifeline.close()
         self._held.close()
 

@@ -1,11 +1,12 @@
 """YuNet's network: from a picture to the faces that it finds at that scale."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from crossres import Array
-from crossres.networks import open_network
+from crossres.networks import open_built
 from crossres.numerics.pixels import Bytes
 from crossres.weights import ModelFile
 
@@ -16,7 +17,7 @@ WEIGHTS = ModelFile(
     "0047ac24afb1a50a0c6105001c89d1b5b805dbf1/onnx/yunet_n_dynamic.onnx",
 )
 
-_STRIDES = (8, 16, 32)
+_STRIDES = np.array([8, 16, 32])
 _OVERLAP = 0.3
 
 
@@ -44,32 +45,46 @@ def find(picture: Bytes, lowest_score: float) -> list[Detection]:
     height, width = picture.shape[:2]
     planes = np.zeros((1, 3, -(-height // 32) * 32, -(-width // 32) * 32), np.float32)
     planes[0, :, :height, :width] = picture.transpose(2, 0, 1)[::-1]
-    outputs = open_network(WEIGHTS.path()).run(None, {"input": planes})
-    found = []
-    for level, stride in enumerate(_STRIDES):
-        kind, presence, boxes, points = (output[0] for output in outputs[level::3])
-        scores = np.sqrt(kind[:, 0] * presence[:, 0])
-        for row in np.flatnonzero(scores > lowest_score).tolist():
-            cell = complex(*divmod(row, planes.shape[3] // stride)[::-1])
-            centre, extent = (
-                (cell + complex(*boxes[row, :2])) * stride,
-                complex(*np.exp(boxes[row, 2:])) * stride,
-            )
-            five = (cell + points[row, ::2] + 1j * points[row, 1::2].astype(float)) * stride
-            found.append(Detection(float(scores[row]), centre, extent, five))
-    return distinct(sorted(found, key=lambda face: -face.score))
+    path = WEIGHTS.path()
+    outputs = open_built("yunet", path.read_bytes, path).run(None, {"input": planes})
+    # Each output comes once for each stride, with a row for each cell of that stride's grid.
+    kind, presence, boxes, points = (np.hstack(outputs[n : n + 3])[0] for n in (0, 3, 6, 9))
+    scores = np.sqrt(kind[:, 0] * presence[:, 0])
+    rows = np.flatnonzero(scores > lowest_score)
+    rows = rows[np.argsort(-scores[rows], kind="stable")]
+    starts = np.cumsum([0, *(output.shape[1] for output in outputs[:2])])
+    levels = np.searchsorted(starts, rows, "right") - 1
+    strides = _STRIDES[levels]
+    down, across = np.divmod(rows - starts[levels], planes.shape[3] // strides)
+    cells = across + 1j * down
+    centres = (cells + _places(boxes[rows, :2])[:, 0]) * strides
+    extents = _places(np.exp(boxes[rows, 2:]))[:, 0] * strides
+    fives = (cells[:, None] + _places(points[rows])) * strides[:, None]
+    return [
+        Detection(float(scores[rows[n]]), complex(centres[n]), complex(extents[n]), fives[n])
+        for n in _apart(centres, extents)
+    ]
 
 
 def distinct(faces: list[Detection]) -> list[Detection]:
     """Drop each face whose box overlaps that of an earlier one."""
     boxes = np.array([(face.centre, face.extent) for face in faces], complex).reshape(-1, 2)
-    centres, extents = boxes[:, :1].copy().view(float), boxes[:, 1:].copy().view(float)
-    low, high, areas = centres - extents / 2, centres + extents / 2, extents.prod(axis=1)
-    kept, left = [], np.arange(len(faces))
+    return [faces[n] for n in _apart(*boxes.T)]
+
+
+def _apart(centres: Array, extents: Array) -> Iterator[int]:
+    """Yield the position of each box that overlaps none that was yielded before."""
+    middles, sides = (np.column_stack([z.real, z.imag]) for z in (centres, extents))
+    low, high, areas = middles - sides / 2, middles + sides / 2, sides.prod(axis=1)
+    left = np.arange(len(centres))
     while len(left):
         first, left = left[0], left[1:]
-        sides = np.minimum(high[left], high[first]) - np.maximum(low[left], low[first])
-        shared = sides.clip(0).prod(axis=1)
+        common = np.minimum(high[left], high[first]) - np.maximum(low[left], low[first])
+        shared = common.clip(0).prod(axis=1)
         left = left[shared <= _OVERLAP * (areas[left] + areas[first] - shared)]
-        kept.append(faces[first])
-    return kept
+        yield int(first)
+
+
+def _places(pairs: Array) -> Array:
+    """Return rows of x, y, x, y... as rows of x + iy."""
+    return pairs.astype(np.float64).view(complex)
