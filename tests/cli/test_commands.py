@@ -3,7 +3,9 @@ import sys
 
 import pytest
 import tomli_w
+from click.testing import CliRunner
 
+from crossres.cli import app
 from support import experiment, read_rows, run_command
 
 
@@ -12,7 +14,7 @@ def test_light_commands_import_nothing_heavy(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "crossres", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip().partition(".")[0] for line in done.stderr.splitlines()}
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"sklearn", "onnxruntime", "onnx", "torch", "matplotlib", "dlib"}
 
 
@@ -66,3 +68,11 @@ def test_run_report_and_cache(face_folder, tmp_path, empty_cache, monkeypatch):
     assert [path.name for path in (empty_cache / "units").iterdir()] == ["notes.txt"]
     assert run_command("report", out).stdout == done.stdout
     assert "not a result folder" in run_command("report", tmp_path).stderr
+
+
+def test_ctrl_c_ends_with_the_status_that_shells_expect(monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("crossres.cli.plugins.discover", interrupt)
+    assert CliRunner().invoke(app, ["plugins"]).exit_code == 130

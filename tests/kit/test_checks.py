@@ -8,8 +8,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 import pytest
-import typer
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from crossres import ConfigError, ContractError, Templates, Unsupported
 from crossres.cli.kit import check
@@ -148,9 +147,7 @@ def failures(name, fault):
 
 
 def command(*arguments):
-    app = typer.Typer()
-    app.command()(check)
-    return CliRunner().invoke(app, arguments)
+    return CliRunner().invoke(check, arguments)
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-import typer
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from crossres import ConfigError, CrossresError
 from crossres.cli.kit import new_plugin
@@ -28,10 +27,8 @@ def test_new_plugins_and_the_tutorials_install_and_pass_their_own_tests(tmp_path
     if not (find_spec("pip") and find_spec("setuptools")):
         pytest.skip("installing without a network needs pip and setuptools")
     monkeypatch.chdir(tmp_path)
-    app = typer.Typer()
-    app.command()(new_plugin)
     for arguments in ("my-method", "class_2 --kind projector", "crossres-x --kind matcher"):
-        assert CliRunner().invoke(app, arguments).exit_code == 0
+        assert CliRunner().invoke(new_plugin, arguments).exit_code == 0
     shutil.copytree(ROOT / "examples/plugin", "tutorial")
     folders = sorted(tmp_path.iterdir())
 

@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import crossres
 from crossres.cli import app

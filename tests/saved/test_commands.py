@@ -3,8 +3,8 @@ import shlex
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from PIL import Image
-from typer.testing import CliRunner
 
 import crossres
 from crossres.cli import app

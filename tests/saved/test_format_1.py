@@ -7,7 +7,7 @@ import csv
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from crossres.cli import app
 from support import read_rows

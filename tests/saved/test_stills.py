@@ -5,8 +5,8 @@ import shutil
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image
-from typer.testing import CliRunner
 
 import crossres
 from crossres.cli import app

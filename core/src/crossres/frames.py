@@ -5,7 +5,7 @@ trained in. Positions here are complex numbers x + iy, with pixel (0, 0) coverin
 """
 
 import math
-from typing import Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -131,6 +131,13 @@ ARCFACE = Frame(
 """The frame of ArcFace, SFace, AdaFace and most networks of today."""
 
 FRAMES = {frame.name: frame for frame in (DLIB, ARCFACE)}
+
+
+def square_of(place: Face | None, shape: Any, given: Frame | None, frame: Frame) -> Square:
+    """Return a face's square in `frame`. `given` is the frame that its box or crop is in."""
+    square = frame.square(place) if place else Square.central(np.empty((*shape[:2], 0), np.uint8))
+    moved = given and given != frame and not (place and place.points)
+    return frame.square(given.face(square)) if given and moved else square
 
 
 def cut(picture: Bytes, square: Square, side: int) -> Bytes:

@@ -1,23 +1,35 @@
 """The command line: a thin layer over the Python API. Commands import their work when called."""
 
 import codecs
+import gc
 import io
 import sys
 
-import typer
+import click
 
 from crossres.cli import benchmark, cache, data, kit, plugins, saved
 from crossres.errors import CrossresError
 
 _PLAIN = str.maketrans({"†": "+", "±": "+/-", "\N{EN DASH}": "-"})
 
-app = typer.Typer(
+
+class _Commands(click.Group):
+    """Lists the commands in the order of their use, and ends as a shell expects after Ctrl-C."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+
+
+app = _Commands(
     help="Compare methods that recognise low-resolution faces. "
     "A synthesized face is a guess, never evidence.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    context_settings={"show_default": True},
 )
 for command in (
     benchmark.demo,
@@ -35,11 +47,12 @@ for command in (
     kit.new_plugin,
     cache.cache,
 ):
-    app.command()(command)
+    app.add_command(command)
 
 
 def main() -> None:
     """Run a command. Exit with 1 if a cell or an input failed, and 2 for wrong usage."""
+    gc.set_threshold(50_000)  # Imports make many objects, and next to no garbage.
     codecs.register_error("crossres", _stand_in)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -47,8 +60,10 @@ def main() -> None:
     try:
         app(prog_name="crossres")
     except (CrossresError, OSError) as error:
-        typer.echo(f"error: {error}", err=True)
+        click.echo(f"error: {error}", err=True)
         sys.exit(error.exit_status if isinstance(error, CrossresError) else 1)
+    finally:
+        gc.freeze()  # The process is ending, and a last search for garbage would only delay that.
 
 
 def _stand_in(error: UnicodeError) -> tuple[str, int]:

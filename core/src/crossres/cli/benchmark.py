@@ -1,29 +1,29 @@
 """The commands that run experiments."""
 
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
+from crossres.cli import options
+from crossres.cli.options import PATH
 from crossres.errors import ConfigError, suggest
 
 if TYPE_CHECKING:
     from crossres.experiment.schema import Experiment
 
-ExperimentFile = Annotated[Path, typer.Argument(metavar="EXPERIMENT.toml", show_default=False)]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write in.")]
-Jobs = Annotated[
-    int | None,
-    typer.Option(min=0, help="Worker processes: one a core by default; 0 works in this process."),
-]
-NoCache = Annotated[bool, typer.Option("--no-cache", help="Reuse no earlier work, and keep none.")]
-NoFaces = Annotated[bool, typer.Option("--no-faces", help="Leave out every picture of a face.")]
-Several = Annotated[
-    list[str] | None, typer.Option(help="May be repeated, or list several with commas.")
-]
+_SEVERAL = "May be repeated, or list several with commas."
 
 
-def demo(out: Out = Path("crossres-demo"), jobs: Jobs = None, no_cache: NoCache = False) -> None:
+@click.command()
+@click.option(
+    "--out", type=PATH, default="crossres-demo", metavar="DIR", help="The folder to write in."
+)
+@options.jobs
+@options.no_cache
+def demo(out: Path, jobs: int | None, no_cache: bool) -> None:
     """Compare the methods on the ORL faces, aligned and under a simulated camera."""
     from crossres.experiment.reader import read_experiment
 
@@ -36,21 +36,27 @@ def demo(out: Out = Path("crossres-demo"), jobs: Jobs = None, no_cache: NoCache 
     )
 
 
+@click.command()
+@options.experiment
+@options.out
+@options.jobs
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+@options.no_faces
+@options.no_cache
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(0.1),
+    metavar="SECONDS",
+    help="The longest that one unit of work may take.",
+)
 def run(
-    experiment: ExperimentFile,
-    out: Out,
-    jobs: Jobs = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
-    ] = None,
-    no_faces: NoFaces = False,
-    no_cache: NoCache = False,
-    time_limit: Annotated[
-        float | None,
-        typer.Option(
-            min=0.1, metavar="SECONDS", help="The longest that one unit of work may take."
-        ),
-    ] = None,
+    experiment: Path,
+    out: Path,
+    jobs: int | None,
+    scheduler: str | None,
+    no_faces: bool,
+    no_cache: bool,
+    time_limit: float | None,
 ) -> None:
     """Run an experiment. A run that was stopped resumes where it was."""
     import attrs
@@ -64,19 +70,16 @@ def run(
     _run(read, out, jobs=jobs, scheduler=scheduler, cache=not no_cache)
 
 
+@click.command()
+@click.argument("folders", type=PATH, nargs=-1, required=True, metavar="DIR...")
+@click.option("--out", type=PATH, metavar="DIR", help="A new folder, in which several are joined.")
+@options.no_faces
+@click.option("--scores", is_flag=True, help="Also write the raw scores in Bob's CSV format.")
+@click.option(
+    "--by", multiple=True, metavar="COLUMN", help="Break the results down by this column."
+)
 def report(
-    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", show_default=False)],
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new folder, in which several are joined.")
-    ] = None,
-    no_faces: NoFaces = False,
-    scores: Annotated[
-        bool, typer.Option("--scores", help="Also write the raw scores in Bob's CSV format.")
-    ] = False,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Break the results down by this column."),
-    ] = None,
+    folders: Sequence[Path], out: Path | None, no_faces: bool, scores: bool, by: Sequence[str]
 ) -> None:
     """Draw a result folder's report again, or join several folders into one."""
     import attrs
@@ -86,7 +89,7 @@ def report(
     from crossres.report.writer import Extras, redraw, write_run_folder
     from crossres.results.joining import join
 
-    extras = Extras(faces=not no_faces, scores=scores, by=by or ())
+    extras = Extras(faces=not no_faces, scores=scores, by=by)
     if len(folders) > 1 and (out is None or out.resolve() in [f.resolve() for f in folders]):
         raise ConfigError("joining folders needs --out, with a folder of its own")
     runs = {str(folder): load_results(folder) for folder in folders}
@@ -98,42 +101,32 @@ def report(
     show_results(results, out or folders[0])
 
 
-def latex(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", show_default=False)],
-    metric: Several = None,
-    row: Several = None,
-    matcher: Several = None,
-    condition: Several = None,
-    size: Several = None,
-    title: Annotated[
-        list[str] | None, typer.Option(metavar="LABEL=NAME", help="The name to print for a row.")
-    ] = None,
-) -> None:
+@click.command()
+@click.argument("folder", type=PATH, metavar="DIR")
+@click.option("--metric", multiple=True, help=_SEVERAL)
+@click.option("--row", multiple=True, help=_SEVERAL)
+@click.option("--matcher", multiple=True, help=_SEVERAL)
+@click.option("--condition", multiple=True, help=_SEVERAL)
+@click.option("--size", multiple=True, help=_SEVERAL)
+@click.option("--title", multiple=True, metavar="LABEL=NAME", help="The name to print for a row.")
+def latex(folder: Path, title: Sequence[str], **chosen: Sequence[str]) -> None:
     """Print LaTeX tables of chosen rows and columns. By default: rank-1, with everything."""
     from crossres.report.results import load_results
 
-    titles = dict(text.partition("=")[::2] for text in title or ())
-    chosen = {
-        "metric": metric,
-        "row": row,
-        "matcher": matcher,
-        "condition": condition,
-        "size": size,
-    }
+    titles = dict(text.partition("=")[::2] for text in title)
     given = {key: values for key, values in chosen.items() if values}
-    typer.echo(load_results(folder).to_latex(titles, **given), nl=False)
+    click.echo(load_results(folder).to_latex(titles, **given), nl=False)
 
 
-def export_probes(
-    experiment: ExperimentFile,
-    out: Out,
-    by_path: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FRAME", help="Keep their paths, and cut them in this frame: arcface or dlib."
-        ),
-    ] = None,
-) -> None:
+@click.command()
+@options.experiment
+@options.out
+@click.option(
+    "--by-path",
+    metavar="FRAME",
+    help="Keep their paths, and cut them in this frame: arcface or dlib.",
+)
+def export_probes(experiment: Path, out: Path, by_path: str | None) -> None:
     """Write the small pictures for another tool to enlarge or to embed."""
     from crossres.cli.terminal import progress_display
     from crossres.experiment.reader import read_experiment
@@ -147,23 +140,23 @@ def export_probes(
             read_experiment(experiment), out, progress, by_path=FRAMES.get(by_path or "")
         )
     if by_path:
-        typer.echo(
+        click.echo(
             f"Wrote {count} pictures in {out}. Embed them, and list the file under [[imported]] "
             "with exported = true."
         )
         return
-    typer.echo(
+    click.echo(
         f"Wrote {count} pictures in {out}. Enlarge them under the same names, and give their "
         "folder to the synthesizer 'precomputed'."
     )
 
 
-def _run(experiment: "Experiment", out: Path, **options: Any) -> None:
+def _run(experiment: "Experiment", out: Path, **settings: Any) -> None:
     from crossres.api import run
     from crossres.cli.terminal import progress_display, show_results
 
     with progress_display() as (progress, notify):
-        results = run(experiment, out, progress=progress, notify=notify, **options)
+        results = run(experiment, out, progress=progress, notify=notify, **settings)
     show_results(results, out)
     if results.failed:
-        raise typer.Exit(1)
+        sys.exit(1)

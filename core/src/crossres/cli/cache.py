@@ -1,13 +1,11 @@
 """The command that shows and clears the cache."""
 
-from typing import Annotated
-
-import typer
+import click
 
 
-def cache(
-    clear: Annotated[bool, typer.Option("--clear", help="Remove the cached work.")] = False,
-) -> None:
+@click.command()
+@click.option("--clear", is_flag=True, help="Remove the cached work.")
+def cache(clear: bool) -> None:
     """Show the cache's place and size. It holds faces and templates."""
     from crossres.storage.cache import Cache, size_limit
 
@@ -18,7 +16,5 @@ def cache(
         for file in files:
             file.unlink(missing_ok=True)
     store.close()
-    typer.echo(
-        f"{store.folder}: {'removed ' if clear else ''}{size}; the limit is {size_limit() / 1e9:g} "
-        "GB"
-    )
+    limit = f"the limit is {size_limit() / 1e9:g} GB"
+    click.echo(f"{store.folder}: {'removed ' if clear else ''}{size}; {limit}")

@@ -2,9 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
+
+from crossres.cli import options
 
 if TYPE_CHECKING:
     from crossres.data.spec import DataSpec
@@ -12,18 +14,17 @@ if TYPE_CHECKING:
 _MANIFEST = "landmarks.csv"
 
 
-def data(
-    source: Annotated[
-        str, typer.Argument(help="A folder, manifest, .mat or .bin file, 'orl' or experiment file.")
-    ],
-    out: Annotated[Path, typer.Option(help="The folder for the sheets and the landmarks.")],
-    layout: Annotated[str | None, typer.Option(help="How the folder names its files.")] = None,
-    no_align: Annotated[
-        bool, typer.Option("--no-align", help="The pictures are crops already.")
-    ] = False,
-    size: Annotated[int | None, typer.Option(help="The side of the crops in pixels.")] = None,
-) -> None:
-    """Summarise a face set and draw its crops. It also exports the landmarks."""
+@click.command()
+@click.argument("source")
+@options.out
+@options.layout
+@options.no_align
+@click.option("--size", type=int, help="The side of the crops in pixels.")
+def data(source: str, out: Path, layout: str | None, no_align: bool, size: int | None) -> None:
+    """Summarise a face set and draw its crops. It also exports the landmarks.
+
+    SOURCE is a folder, a manifest, a .mat or .bin file, 'orl' or an experiment file.
+    """
     from crossres.data.spec import DataSpec
     from crossres.experiment.reader import read_experiment
     from crossres.methods.structure import unstructure
@@ -34,14 +35,14 @@ def data(
     if source.lower().endswith(".toml"):
         experiment = read_experiment(Path(source))
         table, training = unstructure(experiment.data), experiment.training
-    options = {"layout": layout, "align": False if no_align else None, "size": size}
-    table |= {key: value for key, value in options.items() if value is not None}
+    keys = {"layout": layout, "align": False if no_align else None, "size": size}
+    table |= {key: value for key, value in keys.items() if value is not None}
     spec = DataSpec.of(table)
     spec.check()
     claim(out, [_MANIFEST])
     _show(spec, out)
     if isinstance(training, DataSpec):
-        typer.echo("\nTraining set")
+        click.echo("\nTraining set")
         _show(training, out / "training")
 
 
@@ -63,7 +64,7 @@ def _show(spec: "DataSpec", out: Path) -> None:
     with closing(Cache()) as cache, progress_display() as (progress, _):
         faces = Faces.of(read_catalogue(spec), cache, prints := Fingerprints(), progress)
         copies = describe_copies(faces, find_originals(faces, cache, prints.core()))
-    typer.echo("\n".join(summary(attrs.evolve(faces, notes=(*faces.notes, *copies)))))
+    click.echo("\n".join(summary(attrs.evolve(faces, notes=(*faces.notes, *copies)))))
     # ORL's files need repair and a .mat has none, so no manifest could name them.
     has_files = spec.kind in ("folder", "manifest")
     with output_folder(out, sweep=["crops-*.png", _MANIFEST]) as staging:
@@ -73,13 +74,13 @@ def _show(spec: "DataSpec", out: Path) -> None:
         pairs = spec.pairs_file
         if has_files and faces.pairs and pairs and pairs.resolve().parent != out.resolve():
             (staging / "pairs.txt").write_text(read_text(pairs), encoding="utf-8")
-    typer.echo(f"Drew {shown} of {len(faces)} crops in {out / 'crops-*.png'}")
+    click.echo(f"Drew {shown} of {len(faces)} crops in {out / 'crops-*.png'}")
     if has_files:
         keys = {"size": spec.size, "colour": spec.colour, "frame": spec.frame}
         same = ", ".join(
             f"{key} = {json.dumps(value)}" for key, value in keys.items() if value is not None
         )
-        typer.echo(
+        click.echo(
             f"For the same crops without a detector, use {out / _MANIFEST} as the "
             f"source{', with ' * bool(same)}{same}."
         )

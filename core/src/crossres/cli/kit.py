@@ -1,49 +1,48 @@
 """The commands for plugin authors."""
 
-from enum import StrEnum
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from crossres.cli.settings import Settings, parse_settings
+from crossres.cli import options
+from crossres.cli.settings import parse_settings
 from crossres.errors import ContractError
 from crossres.kit import HIGH_SIZE, SIZE
+from crossres.methods.registry import METHOD_KINDS
 
 
-class MethodKind(StrEnum):
-    """The choices of ``--kind``."""
+@click.command()
+@click.argument("name")
+@options.settings
+@click.option("--size", default=SIZE, help="Side of the small pictures.")
+@click.option("--high-size", default=HIGH_SIZE, help="Side of the large pictures.")
+def check(name: str, settings: Sequence[str], size: int, high_size: int) -> None:
+    """Run the conformance checks on one method.
 
-    synthesizer = "synthesizer"
-    projector = "projector"
-    matcher = "matcher"
-
-
-def check(
-    name: Annotated[str, typer.Argument(help="A synthesizer, projector or matcher.")],
-    settings: Settings = None,
-    size: Annotated[int, typer.Option(help="Side of the small pictures.")] = SIZE,
-    high_size: Annotated[int, typer.Option(help="Side of the large pictures.")] = HIGH_SIZE,
-) -> None:
-    """Run the conformance checks on one method."""
+    NAME is a synthesizer, projector or matcher.
+    """
     from crossres.kit.checks import Findings, run_checks
 
     findings = Findings()
     for found in run_checks({"name": name, **parse_settings(settings)}, size, high_size):
-        typer.echo(found)
+        click.echo(found)
         findings.append(found)
     if findings.failed:
         raise ContractError(f"{name} failed these checks: {', '.join(findings.failed)}")
-    typer.echo(f"{name} conforms.")
+    click.echo(f"{name} conforms.")
 
 
-def new_plugin(
-    name: Annotated[str, typer.Argument(help="The method's name, such as my-method.")],
-    kind: Annotated[MethodKind, typer.Option(help="What the method is.")] = MethodKind.synthesizer,
-) -> None:
-    """Write a working plugin package in ./NAME."""
+@click.command()
+@click.argument("name")
+@click.option("--kind", type=click.Choice(METHOD_KINDS), default="synthesizer", help="What it is.")
+def new_plugin(name: str, kind: str) -> None:
+    """Write a working plugin package in ./NAME.
+
+    NAME is also the method's name, such as my-method.
+    """
     from crossres.kit.scaffold import write_plugin
 
-    source = write_plugin(name, kind.value, Path())
-    typer.echo(f"Wrote {name}; its method is in {source}. Next:\n")
-    typer.echo(f'    pip install -e "./{name}[test]"\n    crossres check {name}\n    pytest {name}')
+    source = write_plugin(name, kind, Path())
+    click.echo(f"Wrote {name}; its method is in {source}. Next:\n")
+    click.echo(f'    pip install -e "./{name}[test]"\n    crossres check {name}\n    pytest {name}')

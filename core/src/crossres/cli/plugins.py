@@ -4,10 +4,10 @@ import inspect
 import json
 import textwrap
 from collections import defaultdict
-from typing import Annotated, Any
+from typing import Any
 
 import attrs
-import typer
+import click
 
 from crossres.errors import ConfigError
 from crossres.methods.registry import KINDS, Offer, discover
@@ -15,7 +15,9 @@ from crossres.methods.structure import describe, parameters_of, unstructure
 from crossres.params import BUILT_ON
 
 
-def plugins(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None) -> None:
+@click.command()
+@click.argument("name", required=False)
+def plugins(name: str | None) -> None:
     """List the installed methods, or show one's parameters."""
     from crossres.experiment.listed import BUILT_IN
 
@@ -23,7 +25,7 @@ def plugins(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None
     if name is None:
         _list(list(BUILT_IN))
     elif name in BUILT_IN:
-        typer.echo(f"{name}: a built-in row, listed among the synthesizers\n\n{BUILT_IN[name]}")
+        click.echo(f"{name}: a built-in row, listed among the synthesizers\n\n{BUILT_IN[name]}")
     elif offers := registry.named(name):
         for offer in offers:
             _show(offer)
@@ -41,10 +43,10 @@ def _list(built_in: list[str]) -> None:
                 names[offer.plugin].append(offer.name)
         if kind == "synthesizer":
             names["(built in)"] = built_in
-        typer.secho(f"{kind.capitalize()}s", bold=True)
+        click.secho(f"{kind.capitalize()}s", bold=True)
         for plugin, offered in names.items():
             start = f"  {plugin:<11} "
-            typer.echo(
+            click.echo(
                 textwrap.fill(
                     ", ".join(offered),
                     80,
@@ -54,18 +56,18 @@ def _list(built_in: list[str]) -> None:
                 )
             )
     if registry.broken:
-        typer.secho("Broken plugins", bold=True)
+        click.secho("Broken plugins", bold=True)
     for plugin, reason in registry.broken.items():
-        typer.echo(f"  {plugin:<11} {reason}")
-    typer.echo("\nFor a method's description and parameters: crossres plugins NAME")
+        click.echo(f"  {plugin:<11} {reason}")
+    click.echo("\nFor a method's description and parameters: crossres plugins NAME")
 
 
 def _show(offer: Offer) -> None:
     cls = offer.load()
-    typer.secho(f"{offer.name}: {offer.kind} of plugin {offer.plugin!r}", bold=True)
-    typer.echo(f"\n{inspect.getdoc(cls) or ''}\n")
+    click.secho(f"{offer.name}: {offer.kind} of plugin {offer.plugin!r}", bold=True)
+    click.echo(f"\n{inspect.getdoc(cls) or ''}\n")
     fields = parameters_of(cls)
-    typer.secho("Parameters and defaults" if fields else "It has no parameters.", bold=bool(fields))
+    click.secho("Parameters and defaults" if fields else "It has no parameters.", bold=bool(fields))
     for key, field in fields.items():
         default: Any = field.default
         if hasattr(default, "factory") and not default.takes_self:
@@ -79,6 +81,6 @@ def _show(offer: Offer) -> None:
             if BUILT_ON in field.metadata
             else describe(field.type)
         )
-        typer.echo(f"  {text:<30} # {kind}")
+        click.echo(f"  {text:<30} # {kind}")
     for key, values in getattr(cls, "default_grid", {}).items():
-        typer.echo(f"  Unless set, {key} is searched over {json.dumps(list(values))}")
+        click.echo(f"  Unless set, {key} is searched over {json.dumps(list(values))}")

@@ -3,12 +3,15 @@
 import csv
 import io
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from crossres.cli.settings import Settings, parse_settings
+from crossres.cli import options
+from crossres.cli.options import PATH
+from crossres.cli.settings import parse_settings
 from crossres.cli.terminal import note, progress_display
 from crossres.errors import InputError
 
@@ -16,64 +19,62 @@ if TYPE_CHECKING:
     from crossres.saved.identifying import Sighting
     from crossres.saved.model import Model
 
-ModelPath: TypeAlias = Annotated[Path, typer.Argument(help="A file that `crossres fit` wrote.")]
-Probes: TypeAlias = Annotated[list[Path], typer.Argument(help="Pictures, or folders of them.")]
-Layout: TypeAlias = Annotated[str | None, typer.Option(help="How the folder names its files.")]
-AllowPrograms: TypeAlias = Annotated[
-    bool, typer.Option("--allow-programs", help="Let the model run the program that it names.")
-]
-
 _COLUMNS = ("probe", "decision", "subject", "score", "face", "x", "y", "width", "height")
 _ON_A_PAGE = 5
 
 
+@click.command()
+@click.argument("gallery")
+@click.option("--out", type=PATH, required=True, help="The model file to write, such as model.npz.")
+@click.option("--method", help="A synthesizer or projector; by default, our best.")
+@click.option("--size", type=int, help="The side of the probes; by default, any.")
+@click.option(
+    "--strangers", metavar="SOURCE", help="Other people's faces, which a small gallery needs."
+)
+@click.option("--fpir", default=0.01, help="The share of strangers that may match.")
+@click.option("--matcher", help="The face engine; sface by default.")
+@click.option(
+    "--only-synthesize",
+    is_flag=True,
+    help="Make a model that needs no matcher, and identifies nobody.",
+)
+@options.no_align
+@options.layout
+@click.option("--aligner", help="What finds the faces; yunet by default.")
+@options.settings
+@click.option(
+    "--matcher-set", multiple=True, metavar="KEY=VALUE", help="A parameter of the matcher."
+)
+@click.option(
+    "--degrade",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="What probes suffer: blur, noise, jpeg, jitter or camera.",
+)
+@click.option("--high-size", type=int, help="The side of the gallery's crops.")
+@click.option("--seed", default=0, help="Fixes every random choice.")
 def fit(
-    gallery: Annotated[
-        str,
-        typer.Argument(
-            help="A folder of Name.jpg files or of people's folders, a manifest, a .mat or 'orl'."
-        ),
-    ],
-    out: Annotated[Path, typer.Option(help="The model file to write, such as model.npz.")],
-    method: Annotated[
-        str | None, typer.Option(help="A synthesizer or projector; by default, our best.")
-    ] = None,
-    size: Annotated[
-        int | None, typer.Option(help="The side of the probes; by default, any.")
-    ] = None,
-    strangers: Annotated[
-        str | None,
-        typer.Option(metavar="SOURCE", help="Other people's faces, which a small gallery needs."),
-    ] = None,
-    fpir: Annotated[float, typer.Option(help="The share of strangers that may match.")] = 0.01,
-    matcher: Annotated[str | None, typer.Option(help="The face engine; sface by default.")] = None,
-    only_synthesize: Annotated[
-        bool,
-        typer.Option(
-            "--only-synthesize", help="Make a model that needs no matcher, and identifies nobody."
-        ),
-    ] = False,
-    no_align: Annotated[
-        bool, typer.Option("--no-align", help="The pictures are crops already.")
-    ] = False,
-    layout: Layout = None,
-    aligner: Annotated[
-        str | None, typer.Option(help="What finds the faces; yunet by default.")
-    ] = None,
-    settings: Settings = None,
-    matcher_set: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A parameter of the matcher.")
-    ] = None,
-    degrade: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="KEY=VALUE", help="What probes suffer: blur, noise, jpeg, jitter or camera."
-        ),
-    ] = None,
-    high_size: Annotated[int | None, typer.Option(help="The side of the gallery's crops.")] = None,
-    seed: Annotated[int, typer.Option(help="Fixes every random choice.")] = 0,
+    gallery: str,
+    out: Path,
+    method: str | None,
+    size: int | None,
+    strangers: str | None,
+    fpir: float,
+    matcher: str | None,
+    only_synthesize: bool,
+    no_align: bool,
+    layout: str | None,
+    aligner: str | None,
+    settings: Sequence[str],
+    matcher_set: Sequence[str],
+    degrade: Sequence[str],
+    high_size: int | None,
+    seed: int,
 ) -> None:
-    """Enrol a gallery, fit a method to it and save the model."""
+    """Enrol a gallery, fit a method to it and save the model.
+
+    GALLERY is a folder of Name.jpg files or of people's folders, a manifest, a .mat or 'orl'.
+    """
     from crossres.data.spec import DataSpec
     from crossres.degradation import Degradation
     from crossres.methods.structure import structure
@@ -107,17 +108,21 @@ def fit(
     _save(model, out)
 
 
+@click.command()
+@options.model
+@click.argument("source", required=False)
+@click.option(
+    "--remove", multiple=True, metavar="SUBJECT", help="A person to remove. May be repeated."
+)
+@options.layout
+@options.allow_programs
 def enrol(
-    model: ModelPath,
-    source: Annotated[str | None, typer.Argument(help="The faces to add, as for fit.")] = None,
-    remove: Annotated[
-        list[str] | None,
-        typer.Option(metavar="SUBJECT", help="A person to remove. May be repeated."),
-    ] = None,
-    layout: Layout = None,
-    allow_programs: AllowPrograms = False,
+    model: Path, source: str | None, remove: Sequence[str], layout: str | None, allow_programs: bool
 ) -> None:
-    """Add people to a model, or remove them. The file is changed in place."""
+    """Add people to a model, or remove them. The file is changed in place.
+
+    MODEL is a file that fit wrote. SOURCE holds the faces to add, in any form that fit takes.
+    """
     from crossres.saved import enrolling
     from crossres.saved.archive import claim_model
     from crossres.saved.loading import load
@@ -125,48 +130,56 @@ def enrol(
     loaded = load(model, allow_programs=allow_programs)
     claim_model(model)
     with progress_display() as (progress, _):
-        changed = enrolling.enrol(
-            loaded, source, remove=remove or (), layout=layout, progress=progress
-        )
+        changed = enrolling.enrol(loaded, source, remove=remove, layout=layout, progress=progress)
     _save(changed, model.resolve() if model.is_symlink() else model)
 
 
-def synthesize(
-    model: ModelPath,
-    probes: Probes,
-    out: Annotated[Path, typer.Option(help="The folder for the synthesized faces.")],
-    allow_programs: AllowPrograms = False,
-) -> None:
-    """Guess a large face for each probe. A guess is never evidence."""
+@click.command()
+@options.model
+@options.probes
+@options.out
+@options.allow_programs
+def synthesize(model: Path, probes: Sequence[Path], out: Path, allow_programs: bool) -> None:
+    """Guess a large face for each probe. A guess is never evidence.
+
+    MODEL is a file that fit wrote. PROBES are pictures, or folders of them.
+    """
     from crossres.saved.loading import load
     from crossres.saved.synthesizing import synthesize_files
 
     errors: list[InputError] = []
     written = synthesize_files(load(model, allow_programs=allow_programs), probes, out, errors)
     for probe, face in written:
-        typer.echo(f"{_shown(probe)} -> {_shown(face)}")
+        click.echo(f"{_shown(probe)} -> {_shown(face)}")
     note("A synthesized face is a guess, never evidence.")
     _report(errors, len(written))
 
 
+@click.command()
+@options.model
+@options.probes
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@click.option(
+    "--top", type=click.IntRange(1), metavar="K", help="List the K closest people for each face."
+)
+@click.option("--tracks", is_flag=True, help="Each folder's pictures are the frames of one face.")
+@click.option(
+    "--html", type=PATH, metavar="FILE", help="Write a page with each probe beside its candidates."
+)
+@options.allow_programs
 def identify(
-    model: ModelPath,
-    probes: Probes,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
-    top: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="K", help="List the K closest people for each face."),
-    ] = None,
-    tracks: Annotated[
-        bool, typer.Option("--tracks", help="Each folder's pictures are the frames of one face.")
-    ] = False,
-    html: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write a page with each probe beside its candidates."),
-    ] = None,
-    allow_programs: AllowPrograms = False,
+    model: Path,
+    probes: Sequence[Path],
+    as_csv: bool,
+    top: int | None,
+    tracks: bool,
+    html: Path | None,
+    allow_programs: bool,
 ) -> None:
-    """Search for every face in some pictures. A match is a lead to check, never proof."""
+    """Search for every face in some pictures. A match is a lead to check, never proof.
+
+    MODEL is a file that fit wrote. PROBES are pictures, or folders of them.
+    """
     from crossres.saved.identifying import identify_files
     from crossres.saved.loading import load
 
@@ -190,7 +203,7 @@ def identify(
         if as_csv:
             writer.writerows(_rows(found, ranked=bool(top)))
         else:
-            typer.echo("\n".join(_lines(found, ranked=bool(top))))
+            click.echo("\n".join(_lines(found, ranked=bool(top))))
         kept += [found] if html else []
         answered.add(found.probe)
         reasons[found.reason] = None
@@ -245,12 +258,12 @@ def _save(model: "Model", path: Path) -> None:
     model.save(path)
     for sentence in model.notes:
         note(sentence)
-    typer.echo(f"Saved {_shown(path)}: {model.description}.")
+    click.echo(f"Saved {_shown(path)}: {model.description}.")
     if calibration := model.header.calibration:
         rate = (
             f" At most {100 * calibration.fpir:g}% of strangers should match." * calibration.holds
         )
-        typer.echo(f"{len(model.subjects)} people are enrolled.{rate}")
+        click.echo(f"{len(model.subjects)} people are enrolled.{rate}")
 
 
 def _shown(name: object) -> str:

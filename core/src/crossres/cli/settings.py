@@ -2,25 +2,18 @@
 
 import tomllib
 from collections.abc import Iterable
-from typing import Annotated, Any, TypeAlias
-
-import typer
+from typing import Any
 
 from crossres.errors import ConfigError
 
-Settings: TypeAlias = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="A parameter of the method. May be repeated."),
-]
 
-
-def parse_settings(settings: Iterable[str] | None, option: str = "--set") -> dict[str, Any]:
+def parse_settings(settings: Iterable[str], option: str = "--set") -> dict[str, Any]:
     """Return the parameters as a table. A value is read as TOML, or else is plain text.
 
     A key such as ``camera.blur`` sets one key of an inner table.
     """
     table: dict[str, Any] = {}
-    for setting in settings or ():
+    for setting in settings:
         key, equals, text = (part.strip() for part in setting.partition("="))
         if not key or not equals:
             raise ConfigError(f"{option} is {setting!r}; it must have the form key=value")

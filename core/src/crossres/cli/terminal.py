@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from crossres.methods.registry import discover
 
@@ -52,7 +52,7 @@ def progress_display() -> "Iterator[tuple[Progress, Callable[[str], None]]]":
 
 def note(sentence: str) -> None:
     """Print a sentence on standard error."""
-    typer.echo(sentence, err=True)
+    click.echo(sentence, err=True)
 
 
 def _logger() -> "Progress":
@@ -80,7 +80,7 @@ def show_results(results: "Run", folder: Path) -> None:
 
     analysis = Analysis(results)
     audits = [table for matcher in analysis.matchers if (table := tables.audit(analysis, matcher))]
-    typer.echo(f"\n{markup.plain([*audits, *tables.summary(analysis)])}")
+    click.echo(f"\n{markup.plain([*audits, *tables.summary(analysis)])}")
     for line in gaps(results.cells, [analysis.headline, "stranger_fpir"]):
-        typer.echo(line)
-    typer.echo(f"A synthesized face is a guess, never evidence.\nReport: {folder / 'report.html'}")
+        click.echo(line)
+    click.echo(f"A synthesized face is a guess, never evidence.\nReport: {folder / 'report.html'}")

@@ -17,11 +17,10 @@ from crossres.data.pictures import content_of, read_again
 from crossres.data.spec import DataSpec
 from crossres.data.survey import Progress, given_face, quietly, survey
 from crossres.errors import CrossresError, InputError
-from crossres.frames import DLIB, FRAMES, Frame, Square, cut
+from crossres.frames import DLIB, FRAMES, Frame, Square, cut, square_of
 from crossres.methods.fingerprint import Fingerprints
 from crossres.methods.structure import unstructure
 from crossres.numerics.pixels import Array, Bytes, Rows, with_channels
-from crossres.records import Face
 from crossres.storage.cache import Cache, Key
 from crossres.storage.digest import digest
 
@@ -272,13 +271,6 @@ class Faces:
                     f"track {track[1]!r} of {track[0]!r} has the roles {roles[track]!r} and "
                     f"{role!r}; the frames of a track stay on one side, so give them one role"
                 )
-
-
-def square_of(place: Face | None, shape: Any, given: Frame | None, frame: Frame) -> Square:
-    """Return a face's square in `frame`. `given` is the frame that its box or crop is in."""
-    square = frame.square(place) if place else Square.central(np.empty((*shape[:2], 0), np.uint8))
-    moved = given and given != frame and not (place and place.points)
-    return frame.square(given.face(square)) if given and moved else square
 
 
 def objects(items: Iterable[Any]) -> Array:

@@ -24,8 +24,8 @@ class OnnxNetwork(Network):
     """Its picture is its first input with four axes. `others` gives the values of any more."""
 
     def __init__(self, path: Path, others: Mapping[str, Any], device: str, threads: int) -> None:
-        found = derived("facts", lambda to: to.write_bytes(rewriting.facts(path)), path, *_CODE)
-        facts = json.loads(found.read_bytes())
+        cached = derived("facts", lambda to: to.write_bytes(rewriting.facts(path)), path, *_CODE)
+        facts = json.loads(cached.read_bytes())
         self.name, self.white = path.name, facts["white"]
         self.files = tuple(path.parent / name for name in facts["files"])
         for file in (file for file in self.files if not file.is_file()):
@@ -51,9 +51,9 @@ class OnnxNetwork(Network):
             )
         for entry in (entry for entry in free if entry is not self._picture):
             raise ConfigError(
-                f"{path} has a second input, {entry.name!r} ({entry.type} {entry.shape}). Give it "
-                "a "
-                f"value, as in inputs = {{ {json.dumps(entry.name)} = 0.5 }}; a list gives an array"
+                f"{path} has a second input, {entry.name!r} ({entry.type} {entry.shape}). Give "
+                f"it a value, as in inputs = {{ {json.dumps(entry.name)} = 0.5 }}; a list gives "
+                "an array"
             )
         self.shape = (
             tuple(n if isinstance(n, int) and n > 0 else None for n in self._picture.shape)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from crossres.contract import Templates
 from crossres.errors import Unsupported
 from crossres.metrics.identification import best_by_person
-from crossres.numerics.batching import batches, core_count, in_threads
+from crossres.numerics.batching import core_count, in_threads
 from crossres.numerics.pixels import Array, Rows
 from crossres.recognition.recognizer import Scorer
 
@@ -155,10 +155,8 @@ class Gallery(Owned):
 
 def spans(owners: Rows, count: int, size: int) -> Iterator[slice]:
     """Yield runs of owners that cover `count`, each with about `size` of the sorted `owners`."""
-    edges = np.unique(
-        [0, *(owners[rows.start] for rows in batches(len(owners), size) if rows.start), count]
-    )
-    return map(slice, edges[:-1].tolist(), edges[1:].tolist())
+    edges = sorted({0, *owners[size::size].tolist(), count})
+    return map(slice, edges[:-1], edges[1:])
 
 
 def _merge(people: Rows, best: Array, scores: Array, first: int) -> None:

@@ -1,6 +1,7 @@
 """Searching for the faces in picture files. One bad file stops no other."""
 
 import io
+import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -146,10 +147,8 @@ def _search(
     )
     searches = model.decide(Frames(templates, owners, sizes, boxed), top)
     for probe, (answer, candidates, reason) in zip(probes, searches, strict=True):
-        box, size = (
-            None if tracks else probe.frames[0].box,
-            round(np.median([s.size for s in probe.frames])),
-        )
+        box = None if tracks else probe.frames[0].box
+        size = round(statistics.median(seen.size for seen in probe.frames))
         yield Sighting(probe.path, probe.face, box, size, *answer, candidates, reason, probe.shown)
 
 

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import attrs
 
-from crossres.data.faces import square_of
 from crossres.data.folder import scan
 from crossres.data.locating import faces_in, is_small
 from crossres.data.pictures import content_of, decoded, opened
 from crossres.errors import ConfigError, InputError
-from crossres.frames import ARCFACE, FRAMES, Frame, Square, cut_small
+from crossres.frames import ARCFACE, FRAMES, Frame, Square, cut_small, square_of
 from crossres.methods.aligner import CheckedAligner
 from crossres.numerics.pixels import Bytes, with_channels
 from crossres.records import Face

@@ -1,0 +1,32 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+# Each command says for itself what is wrong with a path, and one bad file need not stop the others.
+PATH = click.Path(readable=False, path_type=Path)
+
+allow_programs = click.option(
+    "--allow-programs", is_flag=True, help="Let the model run the program that it names."
+)
+experiment = click.argument("experiment", type=PATH, metavar="EXPERIMENT.toml")
+jobs = click.option(
+    "--jobs",
+    type=click.IntRange(0),
+    help="Worker processes: one a core by default; 0 works in this process.",
+)
+layout = click.option("--layout", help="How the folder names its files.")
+model = click.argument("model", type=PATH)
+no_align = click.option("--no-align", is_flag=True, help="The pictures are crops already.")
+no_cache = click.option("--no-cache", is_flag=True, help="Reuse no earlier work, and keep none.")
+no_faces = click.option("--no-faces", is_flag=True, help="Leave out every picture of a face.")
+out = click.option("--out", type=PATH, required=True, metavar="DIR", help="The folder to write in.")
+probes = click.argument("probes", type=PATH, nargs=-1, required=True)
+settings = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="A parameter of the method. May be repeated.",
+)
