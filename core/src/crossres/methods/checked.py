@@ -143,7 +143,7 @@ class Method:
         ):
             wanted = str(shape).replace("None", "d")
             raise self._blame(step, f"shape {array.shape}; it must be {wanted}")
-        if array.dtype.kind == "f" and not np.isfinite(array).all():
+        if array.dtype.kind == "f" and not _finite(array):
             raise self._blame(step, "NaN or infinity")
         return array
 
@@ -268,6 +268,11 @@ class CheckedMatcher(Comparer):
             raise self._blame("enrol", f"{shapes} for {len(images)} pictures")
         self._array("enrol", values[ok], (int(ok.sum()), *values.shape[1:]))
         return Templates(values, ok)
+
+
+def _finite(array: Array) -> bool:
+    """The sum of squares is the quick way to tell. It can also overflow, so a no is checked."""
+    return bool(np.isfinite(np.vdot(array, array)) or np.isfinite(array).all())
 
 
 def _view(array: Array) -> Array:

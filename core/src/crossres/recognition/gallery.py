@@ -15,7 +15,7 @@ from crossres.numerics.pixels import Array, Rows
 from crossres.recognition.recognizer import Scorer
 
 _SCORES_AT_ONCE = 2**22
-_SEARCH_BLOCK = 2**19
+_SEARCH_BLOCK = 2**20
 """Scores in one block of a search: few enough to stay in the processor's cache."""
 
 
