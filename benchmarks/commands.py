@@ -10,6 +10,7 @@ import tomli_w
 from PIL import Image
 
 import crossres
+from crossres.networks import rewriting
 from crossres_matchers import sface, yunet_network
 from kernels import PEERS, sface_for_opencv
 from measuring import AGAINST, Cost, against, duration, measure, quickest, table
@@ -26,7 +27,7 @@ print(crossres.run(sys.argv[1], cache=False).cells[0].values["accuracy"])
 """
 
 
-def against_peers(data: Path, scratch: Path) -> str:
+def against_peers(data: Path, scratch: Path, deepface_python: str) -> str:
     """Return the table of commands that a peer can also do."""
     peer = (
         "python",
@@ -37,7 +38,7 @@ def against_peers(data: Path, scratch: Path) -> str:
 
     def rows() -> Iterator[list[str]]:
         yield from _identify(data, scratch, peer)
-        yield from _pairs(data / "lfw-fold1", scratch, peer)
+        yield from _pairs(data / "lfw-fold1", scratch, peer, deepface_python)
 
     return table(AGAINST, rows())
 
@@ -115,7 +116,9 @@ def _identify(data: Path, scratch: Path, peer: tuple[object, ...]) -> Iterator[l
     )
 
 
-def _pairs(folder: Path, scratch: Path, peer: tuple[object, ...]) -> Iterator[list[str]]:
+def _pairs(
+    folder: Path, scratch: Path, peer: tuple[object, ...], python: str
+) -> Iterator[list[str]]:
     files = []
     for words in map(str.split, (folder / "pairs.txt").read_text().splitlines()[1:]):
         both = (words[:2], words[2:]) if len(words) == 4 else (words[:2], words[::2])
@@ -129,7 +132,14 @@ def _pairs(folder: Path, scratch: Path, peer: tuple[object, ...]) -> Iterator[li
         data={"source": str(folder.resolve())},
         protocol={"name": "pairs"},
     )
-    theirs = quickest(*peer, "pairs", "-", *files)
+    # DeepFace runs SFace in ONNX Runtime, so it gets our faster form of the graph.
+    fast = scratch / "fast.onnx"
+    fast.write_bytes(rewriting.rewritten(sface.WEIGHTS.path(), for_cpu=True))
+    deepface = python, PEERS / "deepface_script.py", yunet_network.WEIGHTS.path(), fast
+    peers = {
+        "An OpenCV script": quickest(*peer, "pairs", "-", *files),
+        "DeepFace": quickest(*deepface, *files),
+    }
     in_python = quickest("python", "-c", _ACCURACY, experiment)
     command = quickest("crossres", "run", experiment, "--out", scratch / "pairs", "--no-cache")
     reported = crossres.load_results(scratch / "pairs").cells[0].values["accuracy"]
@@ -137,13 +147,14 @@ def _pairs(folder: Path, scratch: Path, peer: tuple[object, ...]) -> Iterator[li
         ("to accuracy, in Python", in_python, float(in_python.output)),
         ("to a report with plots", command, reported),
     ):
-        yield against(
-            f"LFW's first fold, from photographs {work}",
-            "An OpenCV script",
-            (ours.seconds, theirs.seconds),
-            f"{found:.1%}, against {float(theirs.output):.1%}",
-            accurate=found >= float(theirs.output) - 0.005,
-        )
+        for name, theirs in peers.items():
+            yield against(
+                f"LFW's first fold, from photographs {work}",
+                name,
+                (ours.seconds, theirs.seconds),
+                f"{found:.1%}, against {float(theirs.output):.1%}",
+                accurate=found >= float(theirs.output) - 0.005,
+            )
 
 
 def _costs(data: Path, scratch: Path, times: int) -> Iterator[tuple[str, Cost]]:

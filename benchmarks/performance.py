@@ -1,6 +1,6 @@
 """Measure the tables of docs/performance.md, and write them into that page.
 
-    python benchmarks/performance.py DATA [TABLE...] [--dlib PYTHON]
+    python benchmarks/performance.py DATA [TABLE...] [--peers PYTHON]
 
 Each table stands between two comments that hold its name. Nothing else should be running.
 """
@@ -31,8 +31,8 @@ def main() -> None:
     from large_gallery import large_gallery
 
     tables: dict[str, Callable[[Path], str]] = {
-        "commands": lambda scratch: commands.against_peers(options.data, scratch),
-        "kernels": lambda scratch: kernels.kernels(options.data, scratch, options.dlib),
+        "commands": lambda scratch: commands.against_peers(options.data, scratch, options.peers),
+        "kernels": lambda scratch: kernels.kernels(options.data, scratch, options.peers),
         "synthesis": lambda scratch: kernels.synthesis(options.data),
         "demo": commands.demo,
         "growth": lambda scratch: commands.growth(options.data, scratch),
@@ -41,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder of test data")
     parser.add_argument("tables", nargs="*", help=f"of {', '.join(tables)}; by default, all")
-    parser.add_argument("--dlib", default=sys.executable, help="a Python with the peer's dlib")
+    parser.add_argument("--peers", default=sys.executable, help="a Python with dlib and DeepFace")
     options = parser.parse_args()
     if unknown := set(options.tables) - set(tables):
         parser.error(f"there is no table named {min(unknown)}")
