@@ -98,10 +98,8 @@ def _spams_lasso(dictionary: Array, signals: Array) -> Array:
 
 def _coding(gallery: Images, probes: Images, side: int) -> Iterator[list[str]]:
     """Both peers follow the exact path of solutions, so the lower of them is the optimum."""
-    dictionary, signals = (
-        _our_dictionary(_pixels(_shrunk(gallery, side))),
-        _pixels(_shrunk(probes, side)),
-    )
+    dictionary = _our_dictionary(_pixels(_shrunk(gallery, side)))
+    signals = _pixels(_shrunk(probes, side))
     solvers = {
         "ours": partial(lasso, dictionary, signals, PENALTY),
         "SPAMS": partial(_spams_lasso, dictionary, signals),
@@ -137,10 +135,8 @@ def _learning(gallery: Images) -> list[str]:
 
 def _dlib(faces: Images, scratch: Path, python: str) -> list[str]:
     """Both sides get finished chips in colour. Neither time includes loading the network."""
-    chips, matcher = (
-        to_bytes(resize(faces, (dlib_graph.SIDE,) * 2)).repeat(3, 3),
-        resolve("dlib", "matcher"),
-    )
+    chips = to_bytes(resize(faces, (dlib_graph.SIDE,) * 2)).repeat(3, 3)
+    matcher = resolve("dlib", "matcher")
     np.save(scratch / "chips.npy", chips)
     files = dlib_resnet.WEIGHTS.path(), scratch / "chips.npy", scratch / "theirs.npy"
     threads = (f"{name}_NUM_THREADS=1" for name in ("OPENBLAS", "MKL", "OMP"))
@@ -159,10 +155,8 @@ def _sface(faces: Images, scratch: Path) -> list[str]:
     peer = cv2.FaceRecognizerSF.create(str(sface_for_opencv(scratch)), "")
     ours, our_time = timed(lambda: np.concatenate([matcher.embed({}, c[None]) for c in crops]))
     theirs, their_time = timed(lambda: np.concatenate([peer.feature(crop) for crop in crops]))
-    error, times = (
-        1 - cosine(ours, theirs).diagonal().min(),
-        (our_time / len(crops), their_time / len(crops)),
-    )
+    error = 1 - cosine(ours, theirs).diagonal().min()
+    times = (our_time / len(crops), their_time / len(crops))
     return against(
         "An `sface` embedding",
         "OpenCV",
@@ -179,10 +173,8 @@ def _search() -> list[str]:
     index.add(gallery)
     faiss.omp_set_num_threads(core_count())
     (_, theirs), their_time = timed(lambda: index.search(probes, 10))
-    enrolled, searched = (
-        Gallery(gallery, np.arange(10**6), 10**6),
-        Probes(probes, np.arange(1000), 1000),
-    )
+    enrolled = Gallery(gallery, np.arange(10**6), 10**6)
+    searched = Probes(probes, np.arange(1000), 1000)
     ours, our_time = timed(
         lambda: enrolled.search(Scorer(resolve("sface", "matcher"), {}), searched, 10)
     )

@@ -72,10 +72,8 @@ def _rows(data: Path, method: str, only: int | None) -> Iterator[list[object]]:
             for seed in range(SEEDS):
                 rng = np.random.default_rng(seed)
                 enrolled = rng.permutation(first_pictures(faces))[:count]
-                model, mates = (
-                    _fit(method, faces, enrolled, others),
-                    other_pictures(faces, enrolled),
-                )
+                model = _fit(method, faces, enrolled, others)
+                mates = other_pictures(faces, enrolled)
                 unknown = np.flatnonzero(~np.isin(faces.subjects, faces.subjects[enrolled]))
                 groups = [
                     rng.permutation(g[faces.usable[g]])[:MOST_PROBES] for g in (unknown, mates)

@@ -69,10 +69,8 @@ def folded(layer: Any) -> tuple[Array, Array]:
         return as_array(layer.weight), as_array(layer.bias)
     convolution, norm = layer
     gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-    filters, bias = (
-        convolution.weight * gain[:, None, None, None],
-        norm.bias - norm.running_mean * gain,
-    )
+    filters = convolution.weight * gain[:, None, None, None]
+    bias = norm.bias - norm.running_mean * gain
     return as_array(filters), as_array(bias)
 
 

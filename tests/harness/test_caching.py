@@ -158,10 +158,8 @@ def test_the_key_holds_the_libraries_that_a_plugin_imports_and_not_the_report(mo
 
 
 def test_without_the_cache_nothing_is_reused_or_kept(work, face_folder, add_plugin, empty_cache):
-    log, before = (
-        add_plugin("three", COUNTING, synthesizers="{'three': Counting}"),
-        set(Cache().files()),
-    )
+    log = add_plugin("three", COUNTING, synthesizers="{'three': Counting}")
+    before = set(Cache().files())
     done = len(log())
     table = experiment(face_folder, synthesizers=["one", "three"], protocol={"repeats": 1})
     crossres.run(table, jobs=0, cache=False)

@@ -37,10 +37,8 @@ def test_embeddings_and_crops_agree(photos, tmp_path):
     model = onnx.load(sface.WEIGHTS.path())
     del model.graph.input[1:]
     onnx.save(model, tmp_path / "sface.onnx")
-    theirs, ours = (
-        cv2.FaceRecognizerSF.create(str(tmp_path / "sface.onnx"), ""),
-        resolve("sface", "matcher"),
-    )
+    theirs = cv2.FaceRecognizerSF.create(str(tmp_path / "sface.onnx"), "")
+    ours = resolve("sface", "matcher")
     for photo in photos:
         crop = theirs.alignCrop(np.ascontiguousarray(photo[..., ::-1]), their_face(photo))
         own = cut(photo, ARCFACE.square(resolve("yunet", "aligner").detect(photo)[0]), 112)

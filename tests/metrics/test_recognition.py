@@ -18,10 +18,8 @@ def trials(seed, genuine=400, impostor=3000):
 
 def ranked(scores, people, columns):
     """Return the outcome of one tile, for the person of each probe and each column."""
-    truth, tile = (
-        Truth.of(np.array(people), np.array(columns)),
-        Tile((0, len(people)), (0, len(columns))),
-    )
+    truth = Truth.of(np.array(people), np.array(columns))
+    tile = Tile((0, len(people)), (0, len(columns)))
     return outcome([tile], [tally(np.float32(scores), tile, truth, None)], truth)
 
 

@@ -68,10 +68,8 @@ def test_chosen_ranks_and_operating_points_equal_a_direct_calculation(faces):
     metrics = {"ranks": [3], "fpir": [0.2], "tpir_ranks": [3]}
     table = experiment("", data=faces, metrics=metrics, protocol={"unenrolled": 0.5, "repeats": 1})
     results = crossres.run(table, jobs=0)
-    (cell,), mates = (
-        results.series("bicubic", "pixels", 6, "rank3"),
-        np.array(results.splits[0].mates),
-    )
+    (cell,) = results.series("bicubic", "pixels", 6, "rank3")
+    mates = np.array(results.splits[0].mates)
     scores = results.arrays(cell, scores=True)["scores"]
     own = scores[mates >= 0, mates[mates >= 0]]
     within = (scores[mates >= 0] > own[:, None]).sum(axis=1) < 3

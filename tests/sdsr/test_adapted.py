@@ -62,10 +62,8 @@ def test_long_and_learned_embeddings(faces, training, matcher):
 def test_a_template_is_the_same_whether_or_not_it_is_remembered(faces, training, degradation):
     train = training(faces[:6, :2], gallery=np.arange(12) % 4 > 1, **degradation)
     method, state = fitted(train, matcher="pixels")
-    mixed, fresh = (
-        np.concatenate([faces[20, :1], train.high[::-3]]),
-        resolve(method.as_table(), "projector"),
-    )
+    mixed = np.concatenate([faces[20, :1], train.high[::-3]])
+    fresh = resolve(method.as_table(), "projector")
     expected = fresh.project_high(state, mixed[::-1])[::-1]
     np.testing.assert_allclose(method.project_high(state, mixed), expected, atol=1e-4)
 

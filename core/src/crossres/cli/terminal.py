@@ -61,10 +61,8 @@ def _logger() -> "Progress":
 
     def progress(stage: str, done: int, total: int) -> None:
         nonlocal last, when
-        place, silent = (
-            (stage.partition(" (")[0], 5 * done // max(total, 1)),
-            time.monotonic() - when,
-        )
+        place = (stage.partition(" (")[0], 5 * done // max(total, 1))
+        silent = time.monotonic() - when
         if place[0] != last[0] or silent > (_LONGEST_SILENCE if place == last else _QUIET_SECONDS):
             last, when = place, time.monotonic()
             note(f"{stage}: {done} of {total}")

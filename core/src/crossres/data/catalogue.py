@@ -111,11 +111,9 @@ def catalogue_of(
     entries = []
     for row, name in enumerate(names):
         own = {key: values[row] for key, values in texts.items()}
-        subject, role, track = (
-            own.pop("subjects"),
-            own.pop("roles").casefold(),
-            own.pop("track", ""),
-        )
+        subject = own.pop("subjects")
+        role = own.pop("roles").casefold()
+        track = own.pop("track", "")
         if role not in get_args(Role):
             raise InputError(
                 f"roles[{row}] is {role!r}. {suggest(role, filter(None, get_args(Role)))}"

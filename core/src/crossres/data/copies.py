@@ -140,10 +140,8 @@ def _warped(pictures: Array, warps: Array) -> tuple[Array, Array]:
     source = (scales * ((pixels + 0.5) / side - 0.5) + shifts + 0.5) * side - 0.5
     apart = np.abs(source.clip(0, side - 1)[..., None] - pixels)
     # Keys' cubic kernel.
-    near, far = (
-        (1.5 * apart - 2.5) * apart**2 + 1,
-        -0.5 * (apart - 1) * np.minimum(apart - 2, 0) ** 2,
-    )
+    near = (1.5 * apart - 2.5) * apart**2 + 1
+    far = -0.5 * (apart - 1) * np.minimum(apart - 2, 0) ** 2
     weights = np.where(apart < 1, near, far)
     weights /= weights.sum(axis=-1, keepdims=True)
     inside = (source > 0.3) & (source < side - 1.3) & (pixels > 0) & (pixels < side - 1)
@@ -179,10 +177,8 @@ def _difference(first: Array, second: Array, warps: Array) -> float:
 
     if inside.mean() < 0.4:
         return np.inf
-    wanted, bends = (
-        detail(first[0]),
-        (np.gradient(np.gradient(moved, axis=a), axis=a) for a in (0, 1)),
-    )
+    wanted = detail(first[0])
+    bends = (np.gradient(np.gradient(moved, axis=a), axis=a) for a in (0, 1))
     terms = np.stack([detail(view) for view in (moved, *bends)], axis=-1)
     missed = wanted - terms @ np.linalg.lstsq(terms[inside], wanted[inside])[0]
     energy = blurred(wanted**2, side / 16)

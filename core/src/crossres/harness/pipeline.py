@@ -170,10 +170,8 @@ class Pipeline:
                 recognizer, at, lambda axis: probes.take(axis.rows), rows, lineup.truth
             )
         gallery = self.results(recognizer.gallery, recognizer, at, Use.GALLERY)
-        columns, scorer = (
-            self._seen(lineup.columns, recognizer.gallery),
-            self._scorer(recognizer, at),
-        )
+        columns = self._seen(lineup.columns, recognizer.gallery)
+        scorer = self._scorer(recognizer, at)
         sides = probes.take(rows.rows), _bare(rows), gallery.take(columns.rows), _bare(columns)
         return self.pictures.units(steps.score_pairs, *scorer, *sides, at.split.pairs, name="score")
 
@@ -204,10 +202,8 @@ class Pipeline:
 
     def quality(self, recognizer: Recognizer, at: Situation, metrics: tuple[str, ...]) -> Unit:
         """The quality of each of a split's probes."""
-        faces, rows = (
-            self.synthesized(recognizer, at),
-            self.pictures.population.usable(at.split.probes),
-        )
+        faces = self.synthesized(recognizer, at)
+        rows = self.pictures.population.usable(at.split.probes)
         if compared := bool(set(metrics) - {"brisque"}):
             self.require_originals(rows)
 
@@ -225,10 +221,8 @@ class Pipeline:
                 self.pictures.units(steps.mean_psnr, self.quality(s, at, ("psnr",)))
                 for s in settings
             ]
-        rows, columns = (
-            self._seen(lineup.probes, first.probe),
-            self._seen(lineup.columns, first.gallery),
-        )
+        rows = self._seen(lineup.probes, first.probe)
+        columns = self._seen(lineup.columns, first.gallery)
         small = max(len(rows.rows), len(columns.rows)) <= TILE and not at.split.pairs
         if not (
             small
@@ -324,10 +318,8 @@ class Pipeline:
             high = pictures.sharp(population.sharpest(rows), frame)
             told = at.degradation, np.array(at.sizes or [at.size])
         else:
-            low, high = (
-                pictures.nothing((1, 1)),
-                pictures.sharp(rows, frame, self._side(method, recognizer)),
-            )
+            low = pictures.nothing((1, 1))
+            high = pictures.sharp(rows, frame, self._side(method, recognizer))
             told = Degradation(), np.array([1])
         subjects = np.unique(population.people[rows], return_inverse=True)[1]
         facts = subjects, np.isin(rows, at.split.gallery), population.real[rows]

@@ -90,10 +90,8 @@ class _Sampler:
         for work, cell in audited:
             if cell.size != smallest or work.recognizer.gallery.view is View.SMALL:
                 continue
-            outcome, lineup = (
-                self.scheduler.arrays(work.units["main"]),
-                self.pipeline.lineup(work.at.split),
-            )
+            outcome = self.scheduler.arrays(work.units["main"])
+            lineup = self.pipeline.lineup(work.at.split)
             probes, order = lineup.probes.firsts(), np.argsort(-outcome["top"], kind="stable")
             strange = (np.array(work.record.mates) < 0) & np.isfinite(outcome["top"])
             order = order[(strange & population.faces.usable[probes])[order]]
@@ -120,8 +118,8 @@ class _Sampler:
             )
         title = (
             f"People who are not enrolled, synthesized from {smallest} px, beside the enrolled "
-            "person "
-            f"they were taken for. These are each method's highest-scoring strangers. {WARNING}"
+            f"person they were taken for. These are each method's highest-scoring strangers. "
+            f"{WARNING}"
         )
         names = ["stranger", "synthesized", "taken for"] * _STRANGERS
         return Sheet(title, names, titles, captions, np.stack(rows)) if rows else None
@@ -136,10 +134,8 @@ class _Sampler:
 
     def _pictures(self, unit: Unit, count: int) -> Bytes:
         """Return the first frame of each face, enlarged without smoothing; or blanks."""
-        large, channels = (
-            self.pipeline.pictures.large,
-            self.pipeline.pictures.population.faces.channels,
-        )
+        large = self.pipeline.pictures.large
+        channels = self.pipeline.pictures.population.faces.channels
         if isinstance(result := self.scheduler.result(unit), Failure):
             return np.full((count, *large, channels), 255, np.uint8)
         firsts = result["values"][:: len(result["values"]) // count]

@@ -31,12 +31,10 @@ class Scheduler:
     def __init__(
         self, cache: Cache, workers: Workers, progress: Progress, time_limit: float
     ) -> None:
-        self.cache, self._workers, self._progress, self._limit = (
-            cache,
-            workers,
-            progress,
-            time_limit,
-        )
+        self.cache = cache
+        self._workers = workers
+        self._progress = progress
+        self._limit = time_limit
         self._failures: dict[Key, Failure] = {}
         self._stalled: dict[tuple[int, str], Failure] = {}
         self._order = count()

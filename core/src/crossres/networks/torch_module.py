@@ -43,10 +43,8 @@ class TorchNetwork(Network):
         import torch
 
         weights = (tensor for tensor in self._module.parameters() if tensor.is_floating_point())
-        kind, threads = (
-            next((tensor.dtype for tensor in weights), torch.float32),
-            torch.get_num_threads(),
-        )
+        kind = next((tensor.dtype for tensor in weights), torch.float32)
+        threads = torch.get_num_threads()
         modes = {part: part.training for part in self._module.modules()}
         try:
             torch.set_num_threads(self._threads)
@@ -90,9 +88,8 @@ def _loaded(path: Path, device: str, threads: int, _version: str) -> TorchNetwor
     if not scripted and not any(name.endswith(".json") for name in names):
         raise ConfigError(
             f"{path} is neither TorchScript nor an exported program. If it holds only weights, "
-            "load "
-            "them into their module and save that with torch.export.save, or give the module in "
-            "Python"
+            "load them into their module and save that with torch.export.save, or give the module "
+            "in Python"
         )
     try:
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:

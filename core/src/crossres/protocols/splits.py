@@ -62,10 +62,8 @@ def separate(population: Population, split: Split) -> Split:
     people, training = population.people, population.usable(split.training)
     strangers = np.setdiff1d(people[split.probes], people[split.gallery])
     training = training[~np.isin(people[training], strangers)]
-    seen, shown = (
-        population.originals[joined([split.gallery, training])],
-        population.usable(split.probes),
-    )
+    seen = population.originals[joined([split.gallery, training])]
+    shown = population.usable(split.probes)
     repeated = np.unique(population.sightings[shown[np.isin(population.originals[shown], seen)]])
     probes = split.probes[~np.isin(population.sightings[split.probes], repeated)]
     return attrs.evolve(split, probes=probes, training=training, repeated=len(repeated))

@@ -78,10 +78,8 @@ def export_landmarks(path: Path, faces: Faces, home: Path) -> None:
         square = faces.square(row, faces.frames[row] or DLIB)
         corner = square.centre - square.across * (0.5 + 0.5j)
         face = faces.places[row] or Face(box=(corner.real, corner.imag, square.side, square.side))
-        usable, facts = (
-            bool(faces.usable[row]),
-            {title: column[row] for title, column in faces.columns.items()},
-        )
+        usable = bool(faces.usable[row])
+        facts = {title: column[row] for title, column in faces.columns.items()}
         named = posixpath.join(prefix, faces.names[row]), faces.subjects[row], faces.roles[row]
         return Entry(
             *named, face if usable else None, usable=usable, track=faces.tracks[row], columns=facts

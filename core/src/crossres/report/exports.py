@@ -77,9 +77,8 @@ def write_scores(results: Run, folder: Path) -> None:
             count = len(split.probes) * len(split.references)
             raise InputError(
                 f"the raw scores cannot be written: a cell has {count:,}, and the run kept only "
-                "their "
-                f"figures. Add max_scores = {count} to the experiment and run it again, which "
-                "reuses its cached templates"
+                f"their figures. Add max_scores = {count} to the experiment and run it again, "
+                "which reuses its cached templates"
             )
         write_csv(folder / name, _BOB_COLUMNS, _score_rows(results, cell, scores))
         index.append(

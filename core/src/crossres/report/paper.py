@@ -45,10 +45,8 @@ def paper_tables(
         for r in pick("row", list(methods))
     ]
     analysis = Analysis(attrs.evolve(results, methods=rows))
-    conditions, sizes = (
-        pick("condition", results.conditions),
-        pick("size", list(map(str, whole.sizes))),
-    )
+    conditions = pick("condition", results.conditions)
+    sizes = pick("size", list(map(str, whole.sizes)))
     analysis.columns = [Column(condition, int(size)) for condition in conditions for size in sizes]
     found = []
     for metric in pick("metric", whole.metrics, [whole.headline]):

@@ -1,7 +1,6 @@
 """Building a model from faces: search the grid, fit, enrol and calibrate, as a benchmark would."""
 
 from collections.abc import Callable
-from typing import Any
 
 import attrs
 import numpy as np
@@ -21,7 +20,7 @@ from crossres.protocols.spec import ProtocolSpec
 from crossres.protocols.splits import Split, joined, separate
 from crossres.recognition.gallery import Gallery
 from crossres.recognition.recognizer import Fitted, View
-from crossres.saved.calibration import Sample
+from crossres.saved.calibration import Calibration, Sample
 from crossres.saved.header import Header, SavedMethod
 from crossres.saved.imitation import Imitation, imitations
 from crossres.saved.model import Model
@@ -65,10 +64,8 @@ def build(plan: Plan, faces: Faces, tools: Tools) -> Model:
     kinds = imitations(low, pictures.large, aligned=bool(plan.aligner))
     sizes = () if low else tuple(dict.fromkeys(kind.size for kind in kinds))
     at = Situation(split, plan.size or min(NOMINAL_SIZE, faces.side), plan.degradation, sizes=sizes)
-    pipeline, task = (
-        Pipeline(pictures, [split], ProtocolSpec(), real_probes=bool(plan.aligner)),
-        Task("recognition", plan.contender, [at]),
-    )
+    pipeline = Pipeline(pictures, [split], ProtocolSpec(), real_probes=bool(plan.aligner))
+    task = Task("recognition", plan.contender, [at])
     (choice,) = tune([task], pipeline, tools.scheduler)[0][task]
     if isinstance(choice, Failure):
         raise (Unsupported if choice.status == "unsupported" else CrossresError)(choice.reason)
@@ -86,17 +83,11 @@ def build(plan: Plan, faces: Faces, tools: Tools) -> Model:
     learned = any(
         pipeline.training_rows(m, at)[1] in ("gallery", "both") for m in recognizer.methods
     )
-    parts = _Enrolled(
-        Gallery(np.empty(0), joined([]), 0),
-        {"subjects": (), "calibration": None},
-        np.empty((0, 0)),
-        {},
-        [],
-    )
+    parts = _Enrolled()
     if recognizer.compares:
         parts = _enrol(shop, fitted, kinds, plan.fpir, learned=learned)
-    if recognizer.compares and learned and plan.make_pictures is Pictures:
-        parts.extras.update(_kept_faces(shop))
+        if learned and plan.make_pictures is Pictures:
+            parts.extras.update(_kept_faces(shop))
     header = Header(
         methods=tuple(map(SavedMethod.of, recognizer.methods)),
         aligner=SavedMethod.of(plan.aligner) if plan.aligner else None,
@@ -109,7 +100,8 @@ def build(plan: Plan, faces: Faces, tools: Tools) -> Model:
         degradation=plan.degradation,
         seed=plan.seed,
         learned_from_gallery=learned,
-        **parts.header,
+        subjects=parts.subjects,
+        calibration=parts.calibration,
     )
     reader = Reader(header, recognizer.frame, plan.aligner)
     return Model(
@@ -160,11 +152,14 @@ def failure_notes(shop: Workshop, gallery: Gallery, names: list[str]) -> list[st
 
 @attrs.frozen
 class _Enrolled:
-    gallery: Gallery
-    header: dict[str, Any]
-    thresholds: Array
-    extras: dict[str, Array]
-    notes: list[str]
+    """What enrolling gives a model. The defaults are those of one that only synthesizes."""
+
+    gallery: Gallery = attrs.Factory(lambda: Gallery(np.empty(0), joined([]), 0))
+    subjects: tuple[str, ...] = ()
+    calibration: Calibration | None = None
+    thresholds: Array = attrs.Factory(lambda: np.empty((0, 0)))
+    extras: dict[str, Array] = attrs.Factory(dict)
+    notes: tuple[str, ...] = ()
 
 
 def _enrol(
@@ -183,37 +178,24 @@ def _enrol(
     )
     # A method that learned from someone is fitted again without them before it meets them.
     mated = [kind for kind in kinds if kind.state == ("camera" if shop.aligner else "told")]
+    tried = mated if learned else [kind for kind in kinds if kind.state != "wall"]
     strangers = Strangers.made(shop, kinds, outside, numbers[outside])
-    strangers = strangers.plus(
-        Strangers.made(
-            shop,
-            mated if learned else [k for k in kinds if k.state != "wall"],
-            inside,
-            numbers[inside],
-        )
-    )
+    strangers = strangers.plus(Strangers.made(shop, tried, inside, numbers[inside]))
     samples = strangers.samples(fitted.scorer, named)
     # Where each person's first picture is among the templates, which are sorted by person.
-    sources = (
-        None
-        if learned or len(rows) > len(gallery.owners)
-        else np.searchsorted(gallery.owners, np.arange(people))
-    )
-    bands = [
-        measure_band(
-            k, own := samples[k].insiders[0], None if sources is None else sources[own.own]
-        )
-        for k in mated
-    ]
+    sources = np.searchsorted(gallery.owners, np.arange(people))
+    removable, bands = not learned and len(rows) == len(gallery.owners), []
+    for kind in mated:
+        searches = samples[kind].insiders[0]
+        bands.append(measure_band(kind, searches, sources[searches.own] if removable else None))
     if learned:
         folds = held_out(shop, kinds, inside, numbers, people)
         samples = {kind: Sample(folds[kind], samples[kind].others) for kind in kinds}
     calibration, thresholds = calibrated(samples, bands, people, len(firsts) - people, fpir)
-    extras = packed(draw_portraits(population.faces, firsts)) | (
-        {} if learned else strangers.arrays()
-    )
-    header = {"subjects": tuple(names), "calibration": calibration}
-    return _Enrolled(gallery, header, thresholds, extras, [*notes, *calibration.warnings])
+    extras = packed(draw_portraits(population.faces, firsts))
+    extras |= {} if learned else strangers.arrays()
+    notes += calibration.warnings
+    return _Enrolled(gallery, tuple(names), calibration, thresholds, extras, tuple(notes))
 
 
 def _kept_faces(shop: Workshop) -> dict[str, Array]:

@@ -172,10 +172,8 @@ def calibrate(samples: Sequence[Sample], people: int, fpir: float) -> Thresholds
             )
     chosen = candidates[int(np.median(candidates[1]) < np.median(candidates[0]))]
     first = [scores for scores in measured[0] if scores]
-    strangers, lowest = (
-        sum(s.tops.shape[1] for s in first),
-        min(map(_lowest_rate, first), default=1.0),
-    )
+    strangers = sum(s.tops.shape[1] for s in first)
+    lowest = min(map(_lowest_rate, first), default=1.0)
     return Thresholds(np.nan_to_num(chosen, neginf=-1e30), strangers, lowest, tied)
 
 

@@ -1,8 +1,8 @@
 """Adding people to a model's gallery, and removing them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -19,6 +19,7 @@ from crossres.harness.tasks import Contender
 from crossres.protocols.population import populate
 from crossres.protocols.spec import ProtocolSpec
 from crossres.protocols.splits import Split, joined
+from crossres.recognition.gallery import Gallery
 from crossres.saved.building import (
     NOMINAL_SIZE,
     Plan,
@@ -29,7 +30,7 @@ from crossres.saved.building import (
 )
 from crossres.saved.fitting import Source, as_spec, read_faces
 from crossres.saved.format_1 import Format1Model
-from crossres.saved.imitation import imitations
+from crossres.saved.imitation import Imitation, imitations
 from crossres.saved.model import Model
 from crossres.saved.portraits import draw_portraits, packed, portrait_of
 from crossres.saved.strangers import Strangers, calibrated, most_strangers
@@ -59,19 +60,15 @@ def enrol(
     layout
         How a folder names its files.
     """
-    header, gone = (
-        model.header,
-        {tidy(name) for name in ([remove] if isinstance(remove, str) else remove)},
-    )
+    header = model.header
+    gone = {tidy(name) for name in ([remove] if isinstance(remove, str) else remove)}
     _ = model.calibration
     for name in sorted(gone - set(model.subjects)):
         raise ConfigError(f"{name!r} is not enrolled. {suggest(name, model.subjects[:1000])}"[:300])
-    if (source is None and gone >= set(model.subjects)) or (source is None and not gone):
-        raise ConfigError(
-            "that would leave nobody; delete the model instead"
-            if gone
-            else "give faces to add, or a subject to remove"
-        )
+    if source is None and not gone:
+        raise ConfigError("give faces to add, or a subject to remove")
+    if source is None and gone >= set(model.subjects):
+        raise ConfigError("that would leave nobody; delete the model instead")
     if header.learned_from_gallery and "faces/crops" not in model.extras:
         why = (
             "is in format 1" if isinstance(model, Format1Model) else "has learned from its gallery"
@@ -81,31 +78,26 @@ def enrol(
             "the whole gallery"
         )
     with Tools.opened(progress) as tools:
-        new, notes = None, list[str]()
-        if source is not None:
-            keys: dict[str, Any] = {
-                "size": min(header.high) if header.high_is_set else None,
-                "align": bool(header.aligner),
-                "frame": header.frame,
-            }
-            keys |= {"aligner": model.reader.aligner} if model.reader.aligner else {}
-            spec = (
-                source
-                if isinstance(source, Faces)
-                else as_spec(source, keys | ({"layout": layout} if layout else {}))
-            )
-            new, notes = read_faces(spec, tools)
-            new = attrs.evolve(
-                new, channels=header.channels, spec=attrs.evolve(new.spec, size=keys["size"])
-            )
-            if not (new.usable & (new.roles != "train")).any():
-                raise InputError(
-                    " ".join([f"{Path(new.spec.source)} has no face to enrol.", *new.notes])
-                )
-        changed = (_fitted_again if header.learned_from_gallery else _changed)(
-            model, new, gone, tools
-        )
+        new, notes = (None, []) if source is None else _read(model, source, layout, tools)
+        change = _fitted_again if header.learned_from_gallery else _changed
+        changed = change(model, new, gone, tools)
     return attrs.evolve(changed, notes=(*notes, *changed.notes))
+
+
+def _read(
+    model: Model, source: Source, layout: str | None, tools: Tools
+) -> tuple[Faces, list[str]]:
+    """Return new faces, found and cut as the model's own were, and notes on them."""
+    header = model.header
+    size = min(header.high) if header.high_is_set else None
+    keys: dict[str, Any] = {"size": size, "align": bool(header.aligner), "frame": header.frame}
+    keys |= {"aligner": model.reader.aligner} if model.reader.aligner else {}
+    keys |= {"layout": layout} if layout else {}
+    new, notes = read_faces(source if isinstance(source, Faces) else as_spec(source, keys), tools)
+    if not (new.usable & (new.roles != "train")).any():
+        raise InputError(" ".join([f"{Path(new.spec.source)} has no face to enrol.", *new.notes]))
+    spec = attrs.evolve(new.spec, size=size)
+    return attrs.evolve(new, channels=header.channels, spec=spec), notes
 
 
 def _fitted_again(model: Model, new: Faces | None, gone: set[str], tools: Tools) -> Model:
@@ -139,63 +131,71 @@ def _fitted_again(model: Model, new: Faces | None, gone: set[str], tools: Tools)
     )
 
 
+class _Roll(NamedTuple):
+    """All that a model holds of each person, by their numbers. A distractor's name is empty."""
+
+    names: list[str]
+    portraits: list[bytes]
+    gallery: Gallery
+    strangers: Strangers
+
+    def only(self, kept: Sequence[int]) -> "_Roll":
+        """Return some people, who are numbered anew in the order given."""
+        numbers = np.full(len(self.names), -1)
+        numbers[list(kept)] = np.arange(len(kept))
+        return _Roll(
+            [self.names[number] for number in kept],
+            [self.portraits[number] for number in kept],
+            self.gallery.only(np.array(kept, np.int64)),
+            self.strangers.renumbered(numbers),
+        )
+
+
 def _changed(model: Model, new: Faces | None, gone: set[str], tools: Tools) -> Model:
     header, calibration = model.header, model.calibration
     kinds = imitations(header.low, header.high, aligned=bool(header.aligner))
-    stay = np.array(
-        [number for number, name in enumerate(header.subjects) if name not in gone], np.int64
-    )
-    names = [header.subjects[number] for number in stay]
-    portraits = [portrait_of(model.extras, number) for number in stay]
-    numbers = np.full(len(header.subjects), -1)
-    numbers[stay] = np.arange(len(stay))
-    gallery, notes = model.gallery.only(stay), list[str]()
-    strangers = Strangers.from_arrays(model.extras, kinds).renumbered(numbers)
+    portraits = [portrait_of(model.extras, number) for number in range(len(header.subjects))]
+    strangers = Strangers.from_arrays(model.extras, kinds)
+    roll, notes = _Roll(list(header.subjects), portraits, model.gallery, strangers), list[str]()
+    roll = roll.only([number for number, name in enumerate(roll.names) if name not in gone])
     if new is not None:
-        shop = _workshop(model, new, tools)
-        owners, firsts = number_people(shop)
-        tools.scheduler.run("Enrolling", [shop.enrolment()[1]])
-        added, their_names = shop.gallery(owners, len(firsts)), names_of(shop, firsts)
-        notes += [*shop.pictures.population.notes, *failure_notes(shop, added, their_names)]
-        known = {name: number for number, name in enumerate(names) if name}
-        fresh = np.array([name not in known for name in their_names])
-        numbers = np.where(
-            fresh, len(names) + np.cumsum(fresh) - 1, [known.get(n, -1) for n in their_names]
-        )
-        if more := [name for name in their_names if name in known]:
-            notes.append(
-                f"Added further pictures of people who were enrolled: {', '.join(more[:20])}."
-            )
-        names += [name for name in their_names if name not in known]
-        portraits += draw_portraits(new, firsts[fresh])
-        gallery, room = (
-            gallery.plus(added, numbers),
-            most_strangers(calibration.fpir) - np.count_nonzero(strangers.probes[kinds[0]][1] >= 0),
-        )
-        rows = np.sort(shop.pictures.population.named(firsts[fresh]))[: max(0, room)]
-        strangers = strangers.plus(
-            Strangers.made(
-                shop, [k for k in kinds if k.state != "wall"], rows, numbers[owners[rows]]
-            )
-        )
-    order = np.argsort([not name for name in names], kind="stable")  # The distractors come last.
-    gallery, strangers, people = (
-        gallery.only(order),
-        strangers.renumbered(np.argsort(order)),
-        sum(map(bool, names)),
-    )
-    samples = strangers.samples(model.fitted.scorer, gallery.only(np.arange(people)))
+        roll, notes = _added(roll, _workshop(model, new, tools), kinds, calibration.fpir)
+    roll = roll.only(sorted(range(len(roll.names)), key=lambda number: not roll.names[number]))
+    people, distractors = sum(map(bool, roll.names)), roll.names.count("")
+    samples = roll.strangers.samples(model.fitted.scorer, roll.gallery.only(np.arange(people)))
     calibration, thresholds = calibrated(
-        samples, calibration.bands, people, len(names) - people, calibration.fpir
+        samples, calibration.bands, people, distractors, calibration.fpir
     )
-    header = attrs.evolve(
-        header, subjects=tuple(names[number] for number in order), calibration=calibration
-    )
-    extras = packed([portraits[number] for number in order]) | strangers.arrays()
-    reader = attrs.evolve(model.reader, header=header)
-    return Model(
-        header, model.fitted, reader, gallery, thresholds, extras, (*notes, *calibration.warnings)
-    )
+    header = attrs.evolve(header, subjects=tuple(roll.names), calibration=calibration)
+    extras = packed(roll.portraits) | roll.strangers.arrays()
+    reader, notes = attrs.evolve(model.reader, header=header), [*notes, *calibration.warnings]
+    return Model(header, model.fitted, reader, roll.gallery, thresholds, extras, tuple(notes))
+
+
+def _added(
+    roll: _Roll, shop: Workshop, kinds: Sequence[Imitation], fpir: float
+) -> tuple[_Roll, list[str]]:
+    """Return the roll with a workshop's faces enrolled, and notes on them."""
+    population, (owners, firsts) = shop.pictures.population, number_people(shop)
+    shop.tools.scheduler.run("Enrolling", [shop.enrolment()[1]])
+    gallery, names = shop.gallery(owners, len(firsts)), names_of(shop, firsts)
+    notes = [*population.notes, *failure_notes(shop, gallery, names)]
+    known = {name: number for number, name in enumerate(roll.names) if name}
+    if again := [name for name in names if name in known][:20]:
+        notes.append(f"Added further pictures of people who were enrolled: {', '.join(again)}.")
+    numbers = np.array([known.get(name, -1) for name in names])
+    fresh = numbers < 0
+    numbers[fresh] = len(roll.names) + np.arange(fresh.sum())
+    # New people also serve as strangers to the others, until there are enough of those.
+    room = most_strangers(fpir) - np.count_nonzero(roll.strangers.probes[kinds[0]][1] >= 0)
+    rows = np.sort(population.named(firsts[fresh]))[: max(0, room)]
+    of_faces = [kind for kind in kinds if kind.state != "wall"]
+    return _Roll(
+        [*roll.names, *(name for name in names if name not in known)],
+        [*roll.portraits, *draw_portraits(population.faces, firsts[fresh])],
+        roll.gallery.plus(gallery, numbers),
+        roll.strangers.plus(Strangers.made(shop, of_faces, rows, numbers[owners[rows]])),
+    ), notes
 
 
 def _workshop(model: Model, faces: Faces, tools: Tools) -> Workshop:

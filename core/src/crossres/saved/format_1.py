@@ -133,8 +133,6 @@ class _Moving(CheckedMatcher):
             return np.asarray(resize_matrix(length, scaled)[np.clip(picked, 0, scaled - 1)])
 
         height, width = shape_of(images)
-        rows, columns = (
-            axis(height, level, middle.imag),
-            axis(width, (left + right) / 2, middle.real),
-        )
+        rows = axis(height, level, middle.imag)
+        columns = axis(width, (left + right) / 2, middle.real)
         return np.clip(separable(images, rows, columns), 0, 1)

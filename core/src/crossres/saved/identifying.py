@@ -141,10 +141,8 @@ def _search(
 ) -> Iterator[Sighting]:
     frames = [seen for probe in probes for seen in probe.frames]
     owners = np.repeat(np.arange(len(probes)), [len(probe.frames) for probe in probes]).astype(int)
-    sizes, boxed = (
-        np.array([s.size for s in frames], int),
-        np.array([s.boxed for s in frames], bool),
-    )
+    sizes = np.array([s.size for s in frames], int)
+    boxed = np.array([s.boxed for s in frames], bool)
     searches = model.decide(Frames(templates, owners, sizes, boxed), top)
     for probe, (answer, candidates, reason) in zip(probes, searches, strict=True):
         box = None if tracks else probe.frames[0].box

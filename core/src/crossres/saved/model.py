@@ -153,10 +153,8 @@ class Model:
     def decide(self, frames: Frames, top: int) -> list[Search]:
         """Search for some probes, and hold each one's best score against its threshold."""
         calibration, scorer = self.calibration, self.fitted.scorer
-        count, sizes = (
-            int(frames.owners.max(initial=-1)) + 1,
-            [band.size for band in calibration.bands],
-        )
+        count = int(frames.owners.max(initial=-1)) + 1
+        sizes = [band.size for band in calibration.bands]
         # Frames that no threshold covers are set aside, unless a probe has no others.
         sound = frames.templates.ok & (frames.sizes >= sizes[0]) & ~frames.boxed
         covered = np.bincount(frames.owners, sound, count) > 0
