@@ -18,7 +18,7 @@ from crossres.numerics.batching import core_count
 from crossres.numerics.dictionary import learn_dictionary
 from crossres.numerics.distance import cosine, unit_rows
 from crossres.numerics.lasso import factor, lasso, objective
-from crossres.numerics.pixels import flatten, shape_of, to_bytes, to_images
+from crossres.numerics.pixels import flatten, normalised, shape_of, to_bytes, to_images
 from crossres.numerics.resize import resize
 from crossres.recognition.gallery import Gallery, Probes
 from crossres.recognition.recognizer import Scorer
@@ -35,8 +35,10 @@ def kernels(data: Path, scratch: Path, dlib_python: str) -> str:
 
     def rows() -> Iterator[list[str]]:
         with threadpool_limits(1):
-            yield from _coding(gallery, probes, 24)
-            yield from _coding(gallery, probes, 8)
+            for side in (24, 8):
+                known, signals = (_pixels(_shrunk(faces, side)) for faces in (gallery, probes))
+                yield from _coding(f"at {side} px, a probe", known, signals, PENALTY)
+            yield from _coding("of patches, a patch", _patches(gallery), _patches(probes), 0.2)
             yield _learning(gallery)
             yield _dlib(gallery[:96], scratch, dlib_python)
             yield _sface(gallery[:96], scratch)
@@ -86,35 +88,42 @@ def _pixels(faces: Images) -> Array:
     return flatten(faces).astype(np.float64) * 255
 
 
-def _our_dictionary(signals: Array) -> Array:
+def _patches(faces: Images) -> Array:
+    """Return about 2,000 pieces of 6 x 6, each with mean 0 and length 1, as `scsr` codes them."""
+    pieces = faces[:, :, :, 0].reshape(len(faces), 16, 6, 16, 6)[:, 3::5, :, 3::5].swapaxes(2, 3)
+    rows = normalised(pieces.reshape(-1, 6, 6, 1))
+    return np.asarray(rows[rows.any(axis=1)])
+
+
+def _our_dictionary(signals: Array, penalty: float = PENALTY) -> Array:
     rng = np.random.default_rng(0)
-    return learn_dictionary(signals, ATOMS, PENALTY, rng, iterations=ITERATIONS).dictionary
+    return learn_dictionary(signals, ATOMS, penalty, rng, iterations=ITERATIONS).dictionary
 
 
-def _spams_lasso(dictionary: Array, signals: Array) -> Array:
+def _spams_lasso(dictionary: Array, signals: Array, penalty: float = PENALTY) -> Array:
     columns, atoms = np.asfortranarray(signals.T), np.asfortranarray(dictionary.T)
-    return np.asarray(spams.lasso(columns, atoms, lambda1=PENALTY, numThreads=1).T.toarray())
+    return np.asarray(spams.lasso(columns, atoms, lambda1=penalty, numThreads=1).T.toarray())
 
 
-def _coding(gallery: Images, probes: Images, side: int) -> Iterator[list[str]]:
+def _coding(what: str, known: Array, signals: Array, penalty: float) -> Iterator[list[str]]:
     """Both peers follow the exact path of solutions, so the lower of them is the optimum."""
-    dictionary = _our_dictionary(_pixels(_shrunk(gallery, side)))
-    signals = _pixels(_shrunk(probes, side))
+    dictionary = _our_dictionary(known, penalty)
     solvers = {
-        "ours": partial(lasso, dictionary, signals, PENALTY),
-        "SPAMS": partial(_spams_lasso, dictionary, signals),
+        "ours": partial(lasso, dictionary, signals, penalty),
+        "SPAMS": partial(_spams_lasso, dictionary, signals, penalty),
         "scikit-learn": partial(
-            sparse_encode, signals, dictionary, algorithm="lasso_lars", alpha=PENALTY
+            sparse_encode, signals, dictionary, algorithm="lasso_lars", alpha=penalty
         ),
     }
     costs, times = {}, {}
     for name, solver in solvers.items():
         codes, seconds = timed(solver)
-        costs[name], times[name] = objective(dictionary, signals, codes, PENALTY), seconds / FACES
+        costs[name] = objective(dictionary, signals, codes, penalty)
+        times[name] = seconds / len(signals)
     excess = (costs.pop("ours") / np.min(list(costs.values()), axis=0) - 1).max()
     for peer in costs:
         both, accuracy = (times["ours"], times[peer]), f"Every objective within {excess:.0e}"
-        yield against(f"Lasso at {side} px, a probe", peer, both, accuracy, accurate=excess < 1e-4)
+        yield against(f"Lasso {what}", peer, both, accuracy, accurate=excess < 1e-4)
 
 
 def _learning(gallery: Images) -> list[str]:

@@ -1,6 +1,6 @@
 """Measure the tables of docs/performance.md, and write them into that page.
 
-    python benchmarks/performance.py DATA [TABLE...] [--peers PYTHON]
+    python benchmarks/performance.py DATA [TABLE...] [--dlib PYTHON] [--deepface PYTHON]
 
 Each table stands between two comments that hold its name. Nothing else should be running.
 """
@@ -31,8 +31,8 @@ def main() -> None:
     from large_gallery import large_gallery
 
     tables: dict[str, Callable[[Path], str]] = {
-        "commands": lambda scratch: commands.against_peers(options.data, scratch, options.peers),
-        "kernels": lambda scratch: kernels.kernels(options.data, scratch, options.peers),
+        "commands": lambda scratch: commands.against_peers(options.data, scratch, options.deepface),
+        "kernels": lambda scratch: kernels.kernels(options.data, scratch, options.dlib),
         "synthesis": lambda scratch: kernels.synthesis(options.data),
         "demo": commands.demo,
         "growth": lambda scratch: commands.growth(options.data, scratch),
@@ -41,7 +41,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder of test data")
     parser.add_argument("tables", nargs="*", help=f"of {', '.join(tables)}; by default, all")
-    parser.add_argument("--peers", default=sys.executable, help="a Python with dlib and DeepFace")
+    for peer in ("dlib", "deepface"):
+        parser.add_argument(f"--{peer}", default=sys.executable, help=f"a Python that has {peer}")
     options = parser.parse_args()
     if unknown := set(options.tables) - set(tables):
         parser.error(f"there is no table named {min(unknown)}")

@@ -49,7 +49,7 @@ def test_codes_equal_scikit_learns(atoms, length, penalty):
 @given(
     atoms=st.integers(1, 14),
     length=st.integers(2, 14),
-    penalty=st.sampled_from([DENSE, 0.02, SPARSE]),
+    penalty=st.sampled_from([DENSE, 0.02, 0.1, SPARSE]),
     positive=st.booleans(),
     tolerance=st.sampled_from([1e-2, 1e-4]),
     seed=st.integers(0, 1000),
@@ -121,11 +121,15 @@ def test_factor_finds_the_singular_values(shape):
     np.testing.assert_allclose(coordinates.T @ coordinates, np.diag(singular**2), atol=1e-10)
 
 
-@pytest.mark.parametrize("shape", [(90, 60), (60, 90)])
-def test_admm_alone_solves_dense_codes(shape, monkeypatch):
-    monkeypatch.delattr(module, "_search")
+@pytest.mark.parametrize("shape", [(150, 120), (60, 90)])
+def test_admm_finishes_most_dense_codes_itself(shape, monkeypatch):
+    searched, search = [], module._search
+    monkeypatch.setattr(
+        module, "_search", lambda *given: searched.extend(given[1]) or search(*given)
+    )
     dictionary, signals = problem(*shape, 6)
     assert excess(dictionary, signals, lasso(dictionary, signals, DENSE), DENSE) <= 1e-4
+    assert len(searched) < 3
 
 
 def test_signals_that_are_atoms_leave_admm_early(monkeypatch):

@@ -16,8 +16,8 @@ from crossres.errors import Unsupported
 
 Rows: TypeAlias = NDArray[Any]
 
-# A penalty below this share of a signal's length leaves most of the usable atoms in its code.
-_DENSE_BELOW = 5e-3
+# A penalty below this share of a signal's length leaves so many atoms that ADMM is the quicker.
+_DENSE_BELOW = 0.08
 # Code values in work at once: few enough to stay in the processor's cache.
 _ADMM_BLOCK = 2**16
 _SEARCH_BLOCK = 2**18
@@ -171,7 +171,7 @@ def _admm(problem: _Problem, signals: Rows, outside: Rows, start: Rows) -> tuple
         solved[left] = done = problem.solved(signals, outside, cost, dual * scale, peak * scale)
         # ADMM crawls towards a code of few atoms, such as that of a signal which is itself an atom.
         # Give up on a code once its rounds have cost about what the search would.
-        done |= (current != 0).sum(axis=1) <= 2 * round_
+        done |= (current != 0).sum(axis=1) <= 4 * round_
         if done.any():
             codes[left[done]] = current[done]
             if done.all():
@@ -294,7 +294,7 @@ def _keep(mask: Rows, *arrays: Rows) -> list[Rows]:
 
 
 def _widen(rows: Rows) -> Rows:
-    return np.pad(rows, ((0, 0), (0, 1)))
+    return np.concatenate([rows, np.zeros((len(rows), 1), rows.dtype)], axis=1)
 
 
 def _squares(rows: Rows) -> Rows:
