@@ -33,8 +33,11 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
     return result, min(times)
 
 
-def measure(*command: object, cache: Path | None = None) -> Cost:
-    """Run a program. ``crossres`` and ``python`` stand for those of this environment."""
+def measure(*command: object, cache: Path | None = None, memory: bool = True) -> Cost:
+    """Run a program. ``crossres`` and ``python`` stand for those of this environment.
+
+    Watching its `memory` takes some of the processor's time from it.
+    """
     known = {"crossres": [sys.executable, "-m", "crossres"], "python": [sys.executable]}
     words = [*known.get(str(command[0]), [str(command[0])]), *map(str, command[1:])]
     environment = os.environ | ({"CROSSRES_CACHE": str(cache)} if cache else {})
@@ -42,12 +45,13 @@ def measure(*command: object, cache: Path | None = None) -> Cost:
         start, peak = time.perf_counter(), 0
         child = subprocess.Popen(words, env=environment, stdout=output, stderr=errors)
         root = psutil.Process(child.pid)
-        while child.returncode is None:
+        while memory and child.returncode is None:
             with suppress(psutil.NoSuchProcess):
                 family = [root, *root.children(recursive=True)]
                 peak = max(peak, sum(process.memory_info().rss for process in family))
             with suppress(subprocess.TimeoutExpired):
                 child.wait(0.01 if time.perf_counter() - start < 2 else 0.1)
+        child.wait()
         seconds = time.perf_counter() - start
         output.seek(0), errors.seek(0)
         if child.returncode:
@@ -56,8 +60,8 @@ def measure(*command: object, cache: Path | None = None) -> Cost:
 
 
 def quickest(*command: object, cache: Path | None = None, tries: int = 3) -> Cost:
-    """Return the best of several runs of a program."""
-    return min(measure(*command, cache=cache) for _ in range(tries))
+    """Return the best of several runs of a program. Its memory is not measured."""
+    return min(measure(*command, cache=cache, memory=False) for _ in range(tries))
 
 
 def duration(seconds: float) -> str:

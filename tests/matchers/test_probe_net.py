@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 
 import crossres
@@ -84,3 +85,12 @@ def test_fine_tuning_needs_enough_faces(tmp_path, face_folder, modern):
     done = subprocess.run([sys.executable, *words], capture_output=True, text=True)
     assert "training needs at least 200" in done.stderr
     assert not (tmp_path / "w.npz").exists()
+
+
+def test_the_graph_for_a_gpu_gives_what_the_one_for_the_cpu_does(real_data):
+    layers = sface_graph.read_layers(sface.WEIGHTS.path().read_bytes())
+    feed = {"pictures": np.random.default_rng(0).random((3, *sface_graph.SHAPE), np.float32)}
+    graphs = (probe_graph.build_graph(layers, device) for device in ("cpu", "cuda"))
+    outputs = [onnxruntime.InferenceSession(graph).run(None, feed)[0] for graph in graphs]
+    assert outputs[0].shape == (3, sface_graph.WIDTH + probe_graph.LOOKS)
+    np.testing.assert_allclose(*outputs, atol=1e-4)

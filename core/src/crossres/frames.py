@@ -78,12 +78,14 @@ class Frame:
             return Square(corner + side * _MIDDLE, side)
         # Sets disagree on whose left "left eye" means; an upright face settles it.
         two = len(face.points) == 2
-        template = np.array(self.eyes if two else getattr(self, face.scheme))
+        template = self.eyes if two else getattr(self, face.scheme)
         points = sorted(face.points) if two else face.points
-        found = np.array([complex(x + 0.5, y + 0.5) for x, y in points])
-        centred = template - template.mean()
-        across = np.vdot(centred, found) / np.vdot(centred, centred)  # Least-squares similarity.
-        return Square(complex(found.mean() - across * template.mean()), complex(across))
+        found = [complex(x + 0.5, y + 0.5) for x, y in points]
+        middle = sum(template) / len(template)
+        # The similarity of least squares.
+        across = sum((t - middle).conjugate() * f for t, f in zip(template, found, strict=True))
+        across /= sum(abs(t - middle) ** 2 for t in template)
+        return Square(complex(sum(found) / len(found) - across * middle), complex(across))
 
     def face(self, square: Square) -> Face:
         """Return the landmarks of an average face whose crop in this frame is `square`."""

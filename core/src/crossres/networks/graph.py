@@ -1,6 +1,6 @@
 """Writing ONNX graphs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +29,8 @@ class Convolution(NamedTuple):
 class Graph:
     """ONNX nodes in the order of their use. Arrays among a node's inputs become constants."""
 
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "crossres") -> None:
+        self._prefix = prefix
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -38,7 +39,7 @@ class Graph:
         from onnx import helper
 
         names = [item if isinstance(item, str) else self._constant(item) for item in inputs]
-        output = f"crossres_{operator}{len(self.nodes)}"
+        output = f"{self._prefix}_{operator}{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
 
@@ -59,20 +60,37 @@ class Graph:
         change = self.add("Conv", self.add("Relu", negative), 1 - slopes, group=len(slopes))
         return self.add("Add", change, maps)
 
+    def one_by_one(
+        self, batch: str, shape: Sequence[int], layers: Callable[["Graph", str], str]
+    ) -> str:
+        """Add `layers`, run on each picture in turn, and return their outputs as (n, 1, ...).
+
+        One picture's maps stay in the processor's cache, where a batch's do not.
+        """
+        inner = Graph(f"{self._prefix}_each{len(self.nodes)}")
+        body = inner._graph(inner._prefix, (1, *shape), layers(inner, inner._prefix))
+        singles = self.add("Unsqueeze", batch, np.array([1], np.int64))
+        return self.add("Scan", singles, body=body, num_scan_inputs=1)
+
     def serialised(self, shape: Sequence[int], output: str) -> bytes:
         """Return the ONNX file. Its input is called ``pictures``: a batch, each of `shape`."""
-        from onnx import TensorProto, helper
+        from onnx import helper
 
-        pictures = helper.make_tensor_value_info("pictures", TensorProto.FLOAT, ("n", *shape))
-        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
-        graph = helper.make_graph(self.nodes, "crossres", [pictures], [result], self.constants)
+        graph = self._graph("pictures", ("n", *shape), output)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
         return bytes(model.SerializeToString())
+
+    def _graph(self, given: str, shape: Sequence[int | str], output: str) -> Any:
+        from onnx import TensorProto, helper
+
+        first = helper.make_tensor_value_info(given, TensorProto.FLOAT, shape)
+        last = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
+        return helper.make_graph(self.nodes, self._prefix, [first], [last], self.constants)
 
     def _constant(self, array: NDArray[Any]) -> str:
         from onnx import numpy_helper
 
-        name = f"crossres_constant{len(self.constants)}"
+        name = f"{self._prefix}_constant{len(self.constants)}"
         values = array.astype(np.float32) if array.dtype.kind == "f" else array
         self.constants.append(numpy_helper.from_array(values, name))
         return name

@@ -139,16 +139,18 @@ class Model:
     def templates(self, crops: Sequence[Array]) -> Templates:
         """Take crops of any sizes along the probe's route. A flat one fails."""
         by_shape: dict[tuple[int, ...], list[int]] = {}
+        flat: list[int] = []
         for row, crop in enumerate(crops):
-            by_shape.setdefault(() if is_flat(crop[None])[0] else crop.shape, []).append(row)
-        parts = [
-            self.fitted.run(self.fitted.recognizer.probe, np.stack([crops[row] for row in rows]))
-            if shape
-            else Templates(np.empty((len(rows), 0)), np.zeros(len(rows), bool))
-            for shape, rows in by_shape.items()
-        ]
-        order = np.argsort([row for rows in by_shape.values() for row in rows]).astype(int)
-        return Templates(*(column[order] for column in joined(parts)))
+            (flat if is_flat(crop[None])[0] else by_shape.setdefault(crop.shape, [])).append(row)
+        route = self.fitted.recognizer.probe
+        first, rest = Route(route.view, route.steps[:1]), Route(route.view, route.steps[1:])
+        stacks = (np.stack([crops[row] for row in rows]) for rows in by_shape.values())
+        made = joined([self.fitted.run(first, stack) for stack in stacks])
+        if by_shape and rest.steps:  # Synthesized faces are of one size, so they go on together.
+            made = self.fitted.run(rest, made.values)
+        failed = Templates(np.empty((len(flat), 0)), np.zeros(len(flat), bool))
+        order = np.argsort([*(row for rows in by_shape.values() for row in rows), *flat])
+        return Templates(*(column[order] for column in joined([made, failed])))
 
     def decide(self, frames: Frames, top: int) -> list[Search]:
         """Search for some probes, and hold each one's best score against its threshold."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import stat
 import time
 from functools import lru_cache
 from pathlib import Path
@@ -19,10 +20,10 @@ def digest(*parts: Any) -> str:
 
 def file_digest(path: Path) -> str:
     """Return the SHA-256 of a file, or a hash of the names and contents below a folder."""
-    if path.is_dir():
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
         files = (file for file in sorted(path.rglob("*")) if file.is_file())
         return digest([(file.relative_to(path).as_posix(), file_digest(file)) for file in files])
-    status = path.stat()
     # A file that has only just changed could change again within one tick of its clock.
     settled = time.time() - max(status.st_mtime, status.st_ctime) > 2
     version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

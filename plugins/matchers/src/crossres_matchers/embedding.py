@@ -7,7 +7,6 @@ from typing import ClassVar
 import numpy as np
 
 from crossres import Array, Images, State, Templates
-from crossres.numerics.batching import batches
 from crossres.numerics.distance import cosine
 
 
@@ -29,5 +28,6 @@ class EmbeddingMatcher(ABC):
 
 
 def in_chunks(function: Callable[[Array], Array], rows: Array, size: int) -> Array:
-    """Apply `function` to `size` rows at a time, so that its work stays in the CPU's cache."""
-    return np.concatenate([function(rows[part]) for part in batches(len(rows), size)])
+    """Apply `function` to at most `size` rows at a time, so that its work stays in the cache."""
+    parts = np.array_split(rows, -(-len(rows) // size))
+    return np.concatenate(list(map(function, parts)))

@@ -35,11 +35,11 @@ def tuned(layers: sface_graph.Layers, path: Path) -> sface_graph.Layers:
     return layers._replace(convolutions=convolutions)
 
 
-def build_graph(layers: sface_graph.Layers) -> bytes:
+def build_graph(layers: sface_graph.Layers, device: str) -> bytes:
     """Return an ONNX file that gives each picture's embedding, and then the means of some maps."""
     graph = Graph()
-    maps, embedding = sface_graph.add_layers(graph, layers)
-    means = graph.add("Flatten", graph.add("GlobalAveragePool", maps))
+    maps, embedding = sface_graph.add_layers(graph, layers, device)
+    by_map = graph.add("Reshape", maps, np.array([0, len(layers.convolutions[-1].bias), -1]))
+    means = graph.add("ReduceMean", by_map, axes=[2], keepdims=0)
     looks = graph.add("Gather", means, np.arange(LOOKS, dtype=np.int64), axis=1)
-    shape = 3, sface_graph.SIDE, sface_graph.SIDE
-    return graph.serialised(shape, graph.add("Concat", embedding, looks, axis=1))
+    return graph.serialised(sface_graph.SHAPE, graph.add("Concat", embedding, looks, axis=1))

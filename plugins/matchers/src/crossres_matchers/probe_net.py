@@ -75,7 +75,7 @@ class ProbeNet:
 
         def build() -> bytes:
             layers = sface_graph.read_layers(teacher.read_bytes())
-            return probe_graph.build_graph(probe_graph.tuned(layers, weights))
+            return probe_graph.build_graph(probe_graph.tuned(layers, weights), running.device)
 
         teacher = sface.WEIGHTS.path()
         sources = teacher, weights, Path(probe_graph.__file__), *sface.GRAPH_CODE

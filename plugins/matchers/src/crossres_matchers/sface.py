@@ -23,7 +23,7 @@ WEIGHTS = ModelFile(
 )
 GRAPH_CODE = tuple(Path(str(module.__file__)) for module in (sface_graph, rewriting))
 
-_CHUNK = 4
+_CHUNK = 32
 
 
 @attrs.frozen
@@ -54,7 +54,7 @@ class SFace(Running, EmbeddingMatcher):
 
     def _network(self) -> Any:
         def build() -> bytes:
-            return sface_graph.build_graph(sface_graph.read_layers(path.read_bytes()))
+            return sface_graph.build_graph(sface_graph.read_layers(path.read_bytes()), self.device)
 
         path = WEIGHTS.path()
         return open_built(

@@ -16,6 +16,8 @@ from crossres.numerics.resize import resize
 SIDE, WIDTH = 112, 128
 """The side of its pictures, and the length of its embeddings."""
 
+SHAPE = 3, SIDE, SIDE
+
 
 class Layers(NamedTuple):
     """The whole network: 27 convolutions, then one (128, 50176) matrix and its bias."""
@@ -66,22 +68,29 @@ def read_layers(content: bytes) -> Layers:
 def inputs(images: Images) -> Array:
     """Return faces of any size as the network takes them."""
     faces = np.clip(resize(images, (SIDE, SIDE)), 0, 1).transpose(0, 3, 1, 2)
-    return np.ascontiguousarray(np.broadcast_to(faces, (len(faces), 3, SIDE, SIDE)))
+    return np.ascontiguousarray(np.broadcast_to(faces, (len(faces), *SHAPE)))
 
 
-def build_graph(layers: Layers) -> bytes:
+def build_graph(layers: Layers, device: str) -> bytes:
     """Return an ONNX file that takes (n, 3, 112, 112) RGB pictures in 0..1."""
     graph = Graph()
-    return graph.serialised((3, SIDE, SIDE), add_layers(graph, layers)[1])
+    return graph.serialised(SHAPE, add_layers(graph, layers, device)[1])
 
 
-def add_layers(graph: Graph, layers: Layers) -> tuple[str, str]:
-    """Add the whole network, and return the names of its last maps and of its embedding."""
-    maps = graph.add("Mul", "pictures", np.array(255 / 128))
-    maps = graph.add("Sub", maps, np.array(127.5 / 128))
-    for layer in layers.convolutions:
-        maps = graph.convolve(maps, layer)
+def add_layers(graph: Graph, layers: Layers, device: str) -> tuple[str, str]:
+    """Add the whole network. Return the names of its last maps, a row each, and its embedding."""
+
+    def convolutions(graph: Graph, maps: str) -> str:
+        maps = graph.add("Mul", maps, np.array(255 / 128))
+        maps = graph.add("Sub", maps, np.array(127.5 / 128))
+        for layer in layers.convolutions:
+            maps = graph.convolve(maps, layer)
+        return maps
+
+    if device == "cpu":
+        maps = graph.add("Flatten", graph.one_by_one("pictures", SHAPE, convolutions))
+    else:
+        maps = graph.add("Flatten", convolutions(graph, "pictures"))
     # As the first factor the matrix is read where it lies. A second one is copied at start-up.
-    flat = graph.add("Flatten", maps)
-    columns = graph.add("Gemm", layers.matrix, flat, layers.bias[:, None], transB=1)
+    columns = graph.add("Gemm", layers.matrix, maps, layers.bias[:, None], transB=1)
     return maps, graph.add("Transpose", columns, perm=[1, 0])
