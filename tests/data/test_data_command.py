@@ -3,8 +3,12 @@ import pytest
 from PIL import Image
 
 from crossres import ConfigError, Faces
-from crossres.cli.data import data
+from crossres.cli import app
 from crossres.data.orl import read_orl
+
+
+def data(source, out, *options):
+    app(["data", source, "--out", str(out), *options], standalone_mode=False)
 
 
 def test_exported_landmarks_repeat_the_crops_without_a_detector(tmp_path, put, capsys, request):
@@ -35,7 +39,7 @@ def test_an_experiment_shows_both_its_sets(tmp_path, put, capsys):
     (tmp_path / "e.toml").write_text(
         'data.source = "test"\ntraining.source = "other"\nmatchers = [{name = "pixels"}]'
     )
-    data(str(tmp_path / "e.toml"), tmp_path / "out", size=20)
+    data(str(tmp_path / "e.toml"), tmp_path / "out", "--size", "20")
     assert "20 x 20, grey" in capsys.readouterr().out
     assert "../../other/b/1.png" in (tmp_path / "out/training/landmarks.csv").read_text("utf-8")
 

@@ -40,6 +40,16 @@ class Catalogue:
     pairs: Pairs | None = None
     notes: Sequence[str] = ()
 
+    @property
+    def subjects(self) -> list[str]:
+        """Who each face shows."""
+        return [entry.subject for entry in self.entries]
+
+    @property
+    def roles(self) -> list[str]:
+        """The role of each face."""
+        return [entry.role for entry in self.entries]
+
     def take(self, rows: Rows) -> Self:
         """Return some sorted rows alone."""
         entries, pictures = (

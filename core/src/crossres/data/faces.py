@@ -129,12 +129,14 @@ class Faces:
     @classmethod
     def of(
         cls,
-        catalogue: Catalogue,
+        catalogue: Catalogue | Self,
         cache: Cache,
         prints: Fingerprints | None = None,
         progress: Progress = quietly,
     ) -> Self:
-        """Read the pictures of a catalogue, and find their faces."""
+        """Read the pictures of a catalogue, and find their faces. A table is read already."""
+        if not isinstance(catalogue, Catalogue):
+            return catalogue
         entries, spec, prints = catalogue.entries, catalogue.spec, prints or Fingerprints()
         seen = survey(catalogue, cache, prints.core(), progress)
         names, pictures = objects(entry.name for entry in entries), objects(catalogue.pictures)
@@ -271,6 +273,11 @@ class Faces:
                     f"track {track[1]!r} of {track[0]!r} has the roles {roles[track]!r} and "
                     f"{role!r}; the frames of a track stay on one side, so give them one role"
                 )
+
+
+def listing(source: DataSpec | Faces) -> Catalogue | Faces:
+    """Return a set's subjects, roles and pairs, so that rows can be chosen before any is read."""
+    return source if isinstance(source, Faces) else read_catalogue(source)
 
 
 def objects(items: Iterable[Any]) -> Array:

@@ -3,7 +3,7 @@
 import attrs
 
 from crossres.data.catalogue import read_catalogue
-from crossres.data.faces import Faces
+from crossres.data.faces import Faces, listing
 from crossres.data.spec import DataSpec
 from crossres.data.survey import Progress
 from crossres.errors import ConfigError
@@ -17,28 +17,17 @@ def load_population(
     experiment: Experiment, cache: Cache, prints: Fingerprints, progress: Progress
 ) -> Population:
     """Read an experiment's test set and training set."""
-    data, training, protocol = experiment.data, experiment.training, experiment.protocol
-    if isinstance(data, Faces):
-        _check_sizes(experiment, data.spec)
-        test = data.take(
-            rows_in_use(data.subjects.tolist(), data.roles.tolist(), data.pairs, protocol)
-        )
-    else:
-        catalogue = read_catalogue(data)
-        _check_sizes(experiment, catalogue.spec)
-        subjects, roles = zip(
-            *((entry.subject, entry.role) for entry in catalogue.entries), strict=True
-        )
-        used = catalogue.take(rows_in_use(subjects, roles, catalogue.pairs, protocol))
-        test = Faces.of(used, cache, prints, progress)
+    listed, training, protocol = listing(experiment.data), experiment.training, experiment.protocol
+    _check_sizes(experiment, listed.spec)
+    used = rows_in_use(list(listed.subjects), list(listed.roles), listed.pairs, protocol)
+    test = Faces.of(listed.take(used), cache, prints, progress)
     if isinstance(training, DataSpec):
         if training.size not in (None, test.side):
             raise ConfigError(
                 f"training.size is {training.size}; it must equal the data's, {test.side}"
             )
-        training = Faces.of(
-            read_catalogue(attrs.evolve(training, size=test.side)), cache, prints, progress
-        )
+        catalogue = read_catalogue(attrs.evolve(training, size=test.side))
+        training = Faces.of(catalogue, cache, prints, progress)
     return populate(test, training, protocol, cache, prints.core())
 
 

@@ -148,13 +148,13 @@ def by_column(analysis: Analysis, matcher: str, metric: str) -> Table | None:
         return None
     values: dict[tuple[str, Column], Value] = {}
     for column, rows in columns.items():
-        rivals = [s.mean for s in rows if not (s.missing or s.oracle or s.method.ceiling)]
-        top = (min if metric.startswith(_LOWER_IS_BETTER) else max)(rivals, default=None)
+        rivals = [s for s in rows if not (s.missing or s.oracle or s.method.ceiling)]
+        better = min if metric.startswith(_LOWER_IS_BETTER) else max
+        top = better((series.mean for series in rivals), default=0)
+        leaders = [s.method for s in rivals if math.isclose(s.mean, top, abs_tol=1e-9)]
         for series in rows:
-            best = not (series.missing or series.oracle or series.method.ceiling) and math.isclose(
-                series.mean, top or 0, abs_tol=1e-9
-            )
-            values[series.method.label, column] = attrs.evolve(_value(analysis, series), best=best)
+            value = attrs.evolve(_value(analysis, series), best=series.method in leaders)
+            values[series.method.label, column] = value
     lines = []
     for method in analysis.results.methods:
         # A row has the mark if it learns from the gallery in any column.

@@ -98,26 +98,8 @@ def _draw(results: Run, folder: Path, extras: Extras, *, cache: bool) -> None:
 def _plots(analysis: Analysis, folder: Path, cache: Cache) -> list[_Picture]:
     """Write the plots. They take most of a repeated run's time, so they are cached too."""
     (folder / "figures").mkdir()
-    results = analysis.results
     analysis.read_outcomes()
-    code = [
-        file_digest(path)
-        for part in ("report", "results", "metrics")
-        for path in sorted((Path(__file__).parents[1] / part).glob("*.py"))
-    ]
-    shown = (
-        [attrs.evolve(cell, seconds={}) for cell in results.cells],  # No plot shows the times.
-        results.methods,
-        results.splits,
-        results.searches,
-        results.experiment.get("sweep"),
-    )
-    contents = {
-        cell.outcome: file_digest(results.files[cell.outcome])
-        for cell in results.cells
-        if cell.outcome
-    }
-    key = Key(digest("plots", code, metadata.version("matplotlib"), shown, contents))
+    key = _plots_key(analysis.results)
     if (found := cache.get(key)) is None:
         index = json.dumps(list(_draw_plots(analysis, folder)))
         files = (path for path in folder.rglob("*") if path.suffix in (".svg", ".pdf", ".png"))
@@ -129,6 +111,17 @@ def _plots(analysis: Analysis, folder: Path, cache: Cache) -> list[_Picture]:
     for name, content in found.items():
         (folder / name).write_bytes(content.tobytes())
     return pictures
+
+
+def _plots_key(results: Run) -> Key:
+    """Hash the code that draws the plots, and all that they show. None shows the times."""
+    folders = (Path(__file__).parents[1] / part for part in ("report", "results", "metrics"))
+    code = [file_digest(path) for folder in folders for path in sorted(folder.glob("*.py"))]
+    cells = [attrs.evolve(cell, seconds={}) for cell in results.cells]
+    outcomes = [file_digest(results.files[cell.outcome]) for cell in cells if cell.outcome]
+    shown = cells, outcomes, results.methods, results.splits, results.searches
+    sweep = results.experiment.get("sweep")
+    return Key(digest("plots", code, metadata.version("matplotlib"), shown, sweep))
 
 
 def _draw_plots(analysis: Analysis, folder: Path) -> Iterator[_Picture]:

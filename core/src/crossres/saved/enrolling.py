@@ -28,7 +28,7 @@ from crossres.saved.building import (
     names_of,
     number_people,
 )
-from crossres.saved.fitting import Source, as_spec, read_faces
+from crossres.saved.fitting import Source, checked, read_faces
 from crossres.saved.format_1 import Format1Model
 from crossres.saved.imitation import Imitation, imitations
 from crossres.saved.model import Model
@@ -93,7 +93,7 @@ def _read(
     keys: dict[str, Any] = {"size": size, "align": bool(header.aligner), "frame": header.frame}
     keys |= {"aligner": model.reader.aligner} if model.reader.aligner else {}
     keys |= {"layout": layout} if layout else {}
-    new, notes = read_faces(source if isinstance(source, Faces) else as_spec(source, keys), tools)
+    new, notes = read_faces(checked(source, keys), tools)
     if not (new.usable & (new.roles != "train")).any():
         raise InputError(" ".join([f"{Path(new.spec.source)} has no face to enrol.", *new.notes]))
     spec = attrs.evolve(new.spec, size=size)
@@ -106,11 +106,7 @@ def _fitted_again(model: Model, new: Faces | None, gone: set[str], tools: Tools)
     kept = ~np.isin(subjects, list(gone))
     faces = new
     if kept.any():
-        old = Faces.of(
-            catalogue_of(crops[kept], subjects[kept], roles[kept], {}, {}),
-            tools.cache,
-            tools.prints,
-        )
+        old = tools.read(catalogue_of(crops[kept], subjects[kept], roles[kept], {}, {}))
         faces = old if new is None else attrs.evolve(old.plus(new), notes=new.notes)
     assert faces is not None
     spec = attrs.evolve(

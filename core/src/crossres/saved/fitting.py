@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crossres.camera import Camera
-from crossres.data.catalogue import Catalogue, catalogue_of, read_catalogue
-from crossres.data.faces import Faces, objects
+from crossres.data.catalogue import catalogue_of
+from crossres.data.faces import Faces, listing, objects
 from crossres.data.limits import MAX_SIDE
 from crossres.data.spec import DataSpec
 from crossres.data.survey import Progress, quietly
@@ -86,7 +86,8 @@ def fit_gallery(
         False makes a model that only synthesizes, and needs no matcher.
     """
     options = structure(_Options, {"fpir": fpir, "seed": seed})
-    spec = gallery.spec if isinstance(gallery, Faces) else as_spec(gallery, {"align": align})
+    source = checked(gallery, {"align": align})
+    spec = source.spec if isinstance(source, Faces) else source
     contender = _contender(method or default_method(matcher), matcher, identifies=identifies)
     recognizer = contender.settings[0]
     if recognizer.probe.view is View.SHARP:
@@ -96,11 +97,10 @@ def fit_gallery(
             f"{sized[0].name} is fitted for one size of probe; give that size (--size)"
         )
     with Tools.opened(progress) as tools:
-        faces, left_out = read_faces(gallery if isinstance(gallery, Faces) else spec, tools)
+        faces, left_out = read_faces(source, tools)
         if size is None or recognizer.probe.view is View.SHARP:
-            faces = attrs.evolve(
-                faces, spec=attrs.evolve(faces.spec, size=faces.spec.size or recognizer.frame.side)
-            )
+            side = faces.spec.size or recognizer.frame.side
+            faces = attrs.evolve(faces, spec=attrs.evolve(faces.spec, size=side))
         _check_sizes([faces.side if size is None else size], [faces.side])
         if strangers is not None:
             faces = _with_strangers(faces, strangers, tools, options)
@@ -164,7 +164,7 @@ def fit(
     names = list(range(len(large)) if subjects is None else subjects)
     catalogue = catalogue_of(large, names, None, {}, {"colour": large.shape[3] == 3})
     with Tools.opened(quietly) as tools:
-        faces = Faces.of(catalogue, tools.cache, tools.prints)
+        faces = tools.read(catalogue)
         return build(plan, attrs.evolve(faces, notes=(), usable=np.ones(len(faces), bool)), tools)
 
 
@@ -174,8 +174,10 @@ def default_method(matcher: Choice) -> str:
     return "adapted-net" if choose(chosen, "matcher").name == DEFAULT_MATCHER else "adapted"
 
 
-def as_spec(source: str | Path | DataSpec, keys: Mapping[str, Any]) -> DataSpec:
-    """Return a source with the keys of ``[data]``, checked."""
+def checked(source: Source, keys: Mapping[str, Any]) -> DataSpec | Faces:
+    """Return a source that is ready to be listed. A path gets these keys of ``[data]``."""
+    if isinstance(source, Faces):
+        return source
     spec = source if isinstance(source, DataSpec) else DataSpec.of({"source": source, **keys})
     spec.check()
     return spec
@@ -183,22 +185,12 @@ def as_spec(source: str | Path | DataSpec, keys: Mapping[str, Any]) -> DataSpec:
 
 def read_faces(source: DataSpec | Faces, tools: Tools) -> tuple[Faces, list[str]]:
     """Return a set without its probes, and a note if it had any."""
-    listed = source if isinstance(source, Faces) else read_catalogue(source)
-    roles = (
-        [entry.role for entry in listed.entries] if isinstance(listed, Catalogue) else listed.roles
-    )
-    rows = np.flatnonzero([role != "probe" for role in roles])
-    if not len(rows):
+    listed = listing(source)
+    probes = np.array(listed.roles) == "probe"
+    if probes.all():
         raise InputError(f"{listed.spec.source} has no face to enrol: every picture is a probe")
-    notes = [f"Left out {len(roles) - len(rows)} pictures whose role is probe."] * (
-        len(rows) < len(roles)
-    )
-    kept = listed.take(rows)
-    return (
-        kept
-        if isinstance(kept, Faces)
-        else Faces.of(kept, tools.cache, tools.prints, tools.progress)
-    ), notes
+    notes = [f"Left out {probes.sum()} pictures whose role is probe."] if probes.any() else []
+    return tools.read(listed.take(np.flatnonzero(~probes))), notes
 
 
 def _contender(method: Choice, matcher: Choice, *, identifies: bool) -> Contender:
@@ -213,14 +205,10 @@ def _contender(method: Choice, matcher: Choice, *, identifies: bool) -> Contende
         )
     if first.compares and matcher is not None:
         fields = parameters_of(type(first.comparer.instance))
-        if not (
-            key := next(
-                (k for k, field in fields.items() if field.metadata.get(BUILT_ON) == "matcher"),
-                None,
-            )
-        ):
+        keys = [key for key, field in fields.items() if field.metadata.get(BUILT_ON) == "matcher"]
+        if not keys:
             raise ConfigError(f"{listed.label} compares faces itself; leave the matcher out")
-        listed = read_listed({**as_table(method), key: matcher}, "projector")
+        listed = read_listed({**as_table(method), keys[0]: matcher}, "projector")
     contender = Contender.alone(listed)
     if identifies and not first.compares:
         contender = Contender.joined(
@@ -230,25 +218,20 @@ def _contender(method: Choice, matcher: Choice, *, identifies: bool) -> Contende
         try:
             prepare(part)
         except Unavailable as error:
-            other = " Or choose a matcher without weights, such as lgbp" * (
-                part.kind != "synthesizer"
-            )
-            alone = ", or a model that only synthesizes (--only-synthesize)" * (
-                bool(other) and first.synthesizes
-            )
-            raise Unavailable(f"{error}{other}{alone}{'.' * bool(other)}") from error
+            if part.kind == "synthesizer":
+                raise
+            remedy = "Or choose a matcher without weights, such as lgbp"
+            if first.synthesizes:
+                remedy += ", or a model that only synthesizes (--only-synthesize)"
+            raise Unavailable(f"{error} {remedy}.") from error
     return contender
 
 
 def _with_strangers(faces: Faces, source: Source, tools: Tools, options: _Options) -> Faces:
     """Add one picture of each of some other people, with the role ``probe``."""
     keys = {key: getattr(faces.spec, key) for key in ("size", "align", "aligner", "frame")}
-    listed = source if isinstance(source, Faces) else read_catalogue(as_spec(source, keys))
-    subjects = (
-        [e.subject for e in listed.entries]
-        if isinstance(listed, Catalogue)
-        else listed.subjects.tolist()
-    )
+    listed = listing(checked(source, keys))
+    subjects = list(listed.subjects)
     labelled, enrolled = len(set(subjects)) > 1, set(faces.subjects)
     firsts = {
         subject if labelled and subject else row: row
@@ -256,12 +239,7 @@ def _with_strangers(faces: Faces, source: Source, tools: Tools, options: _Option
     }
     rows = np.array(sorted(firsts.values()))
     rows = np.sort(seeded(options.seed, "others").permutation(rows)[: most_strangers(options.fpir)])
-    kept = listed.take(rows)
-    others = (
-        kept
-        if isinstance(kept, Faces)
-        else Faces.of(kept, tools.cache, tools.prints, tools.progress)
-    )
+    others = tools.read(listed.take(rows))
     others = others.take(np.flatnonzero(others.usable & ~np.isin(others.ids, faces.ids)))
     names = objects(
         f"stranger {row}" + "'" * (f"stranger {row}" in enrolled) for row in range(len(others))

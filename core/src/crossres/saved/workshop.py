@@ -8,6 +8,8 @@ import attrs
 import numpy as np
 
 from crossres.contract import Templates
+from crossres.data.catalogue import Catalogue
+from crossres.data.faces import Faces
 from crossres.data.survey import Progress
 from crossres.harness import steps
 from crossres.harness.pictures import Pictures, Use
@@ -42,6 +44,10 @@ class Tools:
         """Yield the tools, and clear up after them."""
         with closing(Cache(lasting=False)) as cache, closing(Threads(core_count())) as workers:
             yield cls(cache, Fingerprints(), Scheduler(cache, workers, progress, np.inf), progress)
+
+    def read(self, listed: Catalogue | Faces) -> Faces:
+        """Read some pictures, and find their faces."""
+        return Faces.of(listed, self.cache, self.prints, self.progress)
 
     def units(self) -> Units:
         """Return a maker of units."""
