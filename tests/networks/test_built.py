@@ -35,3 +35,11 @@ def test_another_processor_or_runtime_gets_a_graph_of_its_own(empty_cache, monke
     assert builds_after_opening() == 2
     monkeypatch.setattr(onnxruntime, "__version__", "0.1")
     assert builds_after_opening() == 3
+
+
+def test_weights_that_were_cleared_from_the_cache_are_made_again(empty_cache):
+    open_built("net", build)
+    (weights,) = empty_cache.rglob("weights")
+    weights.unlink()
+    open_built("net", build)
+    assert weights.is_file()

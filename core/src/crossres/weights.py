@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import attrs
@@ -100,15 +100,21 @@ class ModelFile:
         return f"Get {self.url} and {'unpack' if self.bz2_sha256 else 'put'} it in {place}."
 
 
-def derived(name: str, write: Callable[[Path], object], *sources: object) -> Path:
+def derived(
+    name: str, write: Callable[[Path], object], *sources: object, beside: Sequence[str] = ()
+) -> Path:
     """Return a cached file, which `write` makes at the path that it is given.
 
-    `write` may put more files beside that one. They are made again when one of `sources` changes:
+    It also makes the files that `beside` names. All are made again when one of `sources` changes:
     the content of a path, or any other plain value.
     """
     key = digest(name, [file_digest(part) if isinstance(part, Path) else part for part in sources])
     target = cache_folder("models") / key / name
-    if not target.is_file():
+
+    def whole() -> bool:
+        return all(target.with_name(file).is_file() for file in (name, *beside))
+
+    if not whole():
         with Scratch(target.parents[1]) as scratch:
             (made := scratch / key).mkdir()
             write(made / name)
@@ -116,7 +122,7 @@ def derived(name: str, write: Callable[[Path], object], *sources: object) -> Pat
                 made.rename(target.parent)
             except OSError:
                 # Another process was first, or else somebody has removed a part of the folder.
-                if not target.is_file():
+                if not whole():
                     shutil.rmtree(target.parent, ignore_errors=True)
                     made.rename(target.parent)
     return target

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from crossres.errors import ConfigError, Unavailable, suggest
+from crossres.errors import ConfigError, CrossresError, Unavailable, suggest
 from crossres.weights import derived
 
 _PROVIDERS = {
@@ -19,6 +19,7 @@ _PROVIDERS = {
     "dml": "DmlExecutionProvider",
 }
 _CODE = Path(__file__), Path(__file__).with_name("graph.py")
+_WEIGHTS = "weights"
 _OPENING = threading.Lock()
 
 
@@ -39,22 +40,29 @@ def open_built(
     """
     import onnxruntime
 
+    on_cpu = device == "cpu"
+
     def write(path: Path) -> None:
-        if device != "cpu":
+        if not on_cpu:
             path.write_bytes(build())
             return
         options = _options(1)
         options.optimized_model_filepath = str(path)
         options.add_session_config_entry(
-            "session.optimized_model_external_initializers_file_name", "weights"
+            "session.optimized_model_external_initializers_file_name", _WEIGHTS
         )
-        onnxruntime.InferenceSession(build(), options, providers=[_PROVIDERS["cpu"]])
+        content = build()
+        try:
+            onnxruntime.InferenceSession(content, options, providers=[_PROVIDERS["cpu"]])
+        except Exception as error:  # Its errors share no narrower base class.
+            raise CrossresError(f"cannot write {path}: {error}") from error
 
     # The optimised weights are laid out for one kind of processor, and a cache may serve several.
     kind = onnxruntime.__version__, platform.machine(), np.show_config("dicts")["SIMD Extensions"]
+    keys, beside = (*sources, *_CODE, on_cpu and kind), [_WEIGHTS] if on_cpu else []
     with _OPENING:
-        path = derived(f"{name}.onnx", write, *sources, *_CODE, device == "cpu" and kind)
-        return _session(path, device, threads, device == "cpu")
+        path = derived(f"{name}.onnx", write, *keys, beside=beside)
+        return _session(path, device, threads, on_cpu)
 
 
 def _options(threads: int) -> Any:
