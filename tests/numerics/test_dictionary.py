@@ -50,12 +50,14 @@ def test_with_an_atom_a_signal_each_reaches_its_own_minimum():
     np.testing.assert_allclose(codes, best, atol=1e-9)
 
 
-def test_coding_in_blocks_changes_nothing(monkeypatch):
+# With the lower penalty ADMM takes part. It works in single precision, which rounds by the batch.
+@pytest.mark.parametrize(("penalty", "rounding"), [(0.4, 1e-9), (0.1, 1e-5)])
+def test_coding_in_blocks_changes_nothing(penalty, rounding, monkeypatch):
     signals, _ = mixtures(50, 10)
-    whole = learn(signals, 8, iterations=3, positive=True)
+    whole = learn(signals, 8, penalty, iterations=3, positive=True)
     monkeypatch.setattr(module, "_CODES_AT_ONCE", 8 * 16)
-    parts = learn(signals, 8, iterations=3, positive=True)
-    np.testing.assert_allclose(parts[0], whole[0], atol=1e-9)
+    parts = learn(signals, 8, penalty, iterations=3, positive=True)
+    np.testing.assert_allclose(parts[0], whole[0], atol=rounding)
     assert parts[1].min() == 0
 
 
