@@ -7,6 +7,7 @@ import numpy as np
 
 from crossres.errors import ContractError
 from crossres.harness.units import Unit, Units
+from crossres.numerics.batching import evenly
 from crossres.numerics.pixels import Array, Rows
 from crossres.recognition.scoring import Arrays
 
@@ -30,7 +31,7 @@ class Blocks:
         self._units, self.rows = units, rows
         groups = (np.flatnonzero(kinds == kind) for kind in np.unique(kinds))
         # Blocks of equal size keep the workers busy for equally long.
-        self._members = [part for g in groups for part in np.array_split(g, -(-len(g) // size))]
+        self._members = [part for g in groups for part in evenly(g, size)]
         self._block, self._place = np.empty((2, len(rows)), np.int64)
         for number, members in enumerate(self._members):
             self._block[members], self._place[members] = number, np.arange(len(members))

@@ -90,15 +90,14 @@ class Pictures:
             originals = self.sharp(self.population.source(rows), frame, side)
             return self.units(crops.twin, originals, self.seed, stored=False)
 
+        # Crops of another side, such as a matcher's own, are cut where they are used.
+        shared = side == self.large[0]
+
         def make(block: Rows) -> Unit:
             faces = self.population.faces.take(block)
-            return self.units(crops.crop, faces, frame, side, stored=self.keeps(block))
+            return self.units(crops.crop, faces, frame, side, stored=shared and self.keeps(block))
 
-        if side != self.large[0]:
-            # Only a matcher asks for another side, so they are cut where it enrols them.
-            faces = self.population.faces.take(rows)
-            return self.units(crops.crop, faces, frame, side, stored=False)
-        return self._shared(frame, make).take(rows)
+        return self._shared(frame, make).take(rows) if shared else make(rows)
 
     def small(
         self, rows: Rows, frame: Frame, size: int, degradation: Degradation, use: Use

@@ -98,10 +98,12 @@ class Processes(Workers):
         return True
 
     def close(self) -> None:
-        # This waits for each process to end, so that on Windows none still holds a file open.
+        def end(pool: Any) -> None:
+            # This waits for the process to end, so that on Windows it holds no file open.
+            pool.shutdown(kill_workers=not self._last[pool][0].done())
+
         with ThreadPoolExecutor() as closers:
-            for pool, (future, _) in self._last.items():
-                closers.submit(pool.shutdown, kill_workers=not future.done())
+            list(closers.map(end, self._last))
         self._lifeline.close()
         self._held.close()
 

@@ -129,7 +129,7 @@ class Method:
         for key, array in arrays.items():
             if not isinstance(key, str) or array.dtype.kind not in "biufcU":
                 raise self._blame("fit", f"{key!r}, which is not a named array of numbers or text")
-            if array.dtype.kind in "fc" and not np.isfinite(array).all():
+            if array.dtype.kind in "fc" and not _finite(array):
                 raise self._blame("fit", f"NaN or infinity in {key!r}")
         return arrays
 

@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
+
+from crossres.numerics.pixels import Array
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -18,6 +21,13 @@ BATCH = 256
 def batches(count: int, size: int = BATCH) -> Iterator[slice]:
     """Yield slices that cover `count` rows."""
     return (slice(start, start + size) for start in range(0, count, size))
+
+
+def evenly(rows: Array, size: int) -> list[Array]:
+    """Split rows into the fewest parts of at most `size`, all of about the same length."""
+    if len(rows) > size:
+        return np.array_split(rows, -(-len(rows) // size))
+    return [rows] if len(rows) else []
 
 
 def core_count() -> int:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossres.errors import Unsupported
+from crossres.numerics.batching import evenly
 
 Rows: TypeAlias = NDArray[Any]
 
@@ -103,13 +104,13 @@ def lasso(
     outside = np.maximum(lengths**2 - np.einsum("ij,ij->i", signals, signals, dtype=float), 0) / 2
     problem = _Problem(atoms, atoms.astype(np.float32), penalty, positive, tolerance)
     unsolved = np.zeros(len(signals), bool)
-    for rows in _blocks(dense, max(_ADMM_BLOCK // len(atoms), 128)):
+    for rows in evenly(dense.nonzero()[0], max(_ADMM_BLOCK // len(atoms), 128)):
         codes[rows], unsolved[rows] = _admm(problem, signals[rows], outside[rows], codes[rows])
-    blocks = _blocks(~dense, max(_SEARCH_BLOCK // max(atoms.shape), 32))
+    blocks = evenly((~dense).nonzero()[0], max(_SEARCH_BLOCK // max(atoms.shape), 32))
     if unsolved.any():
         # The search holds every atom of every code, so dense codes go a few at a time.
         held = np.count_nonzero(codes[unsolved], axis=1).max(initial=1) * atoms.shape[1]
-        blocks += _blocks(unsolved, max(_SEARCH_BLOCK // held, 4))
+        blocks += evenly(unsolved.nonzero()[0], max(_SEARCH_BLOCK // held, 4))
     for rows in blocks:
         codes[rows] = _search(problem, signals[rows], outside[rows], codes[rows])
     return codes
@@ -280,13 +281,6 @@ def _step(chosen: Rows, residual: Rows, penalty: float, signs: Rows, values: Row
     values += length * move
     signs[reach <= length] = values[reach <= length] = 0
     return np.asarray((length[:, 0] == 1) | ~signs.any(axis=1))
-
-
-def _blocks(mask: NDArray[np.bool_], size: int) -> list[NDArray[np.intp]]:
-    (rows,) = mask.nonzero()
-    if len(rows) > size:
-        return np.array_split(rows, -(-len(rows) // size))
-    return [rows] if len(rows) else []
 
 
 def _keep(mask: Rows, *arrays: Rows) -> list[Rows]:

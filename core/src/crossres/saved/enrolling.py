@@ -156,6 +156,7 @@ def _changed(model: Model, new: Faces | None, gone: set[str], tools: Tools) -> M
     roll = roll.only([number for number, name in enumerate(roll.names) if name not in gone])
     if new is not None:
         roll, notes = _added(roll, _workshop(model, new, tools), kinds, calibration.fpir)
+    # The distractors come last.
     roll = roll.only(sorted(range(len(roll.names)), key=lambda number: not roll.names[number]))
     people, distractors = sum(map(bool, roll.names)), roll.names.count("")
     samples = roll.strangers.samples(model.fitted.scorer, roll.gallery.only(np.arange(people)))

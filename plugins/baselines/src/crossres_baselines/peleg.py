@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from crossres import Array, Images, Shape, State, Training, params
+from crossres.numerics.batching import evenly
 from crossres_baselines import citations
 from crossres_baselines._luminance import Planes, draw_pixels, enlarge, on_luminance, scale_of
 from crossres_baselines._patches import as_rows, centred, cut, draw_places, paste, ridge
@@ -150,7 +151,7 @@ class Peleg:
 def assign(rows: Array, dictionaries: Array) -> tuple[Array, Array]:
     """Return each row's cluster, and its code under that cluster's (atoms, d) dictionary."""
     members, codes = [], []
-    for block in np.array_split(rows, -(-len(rows) // 4096)):
+    for block in evenly(rows, 4096):
         every = np.tensordot(block, dictionaries, (1, 2))
         best = np.sort(every**2, axis=2)[..., -_KEPT:].sum(axis=2).argmax(axis=1)
         members.append(best)

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from crossres import Array, Degradation, Images, Shape, State, Training, params
+from crossres.numerics.batching import evenly
 from crossres.numerics.dictionary import learn_dictionary
 from crossres.numerics.distance import unit_rows
 from crossres.numerics.lasso import factor, lasso
@@ -111,7 +112,7 @@ class ScSR:
         """Return mean-free large patches, each as long as its row of `smooth`."""
         # Features shorter than one grey level are left short, so that flat patches get no code.
         signals = features / np.maximum(_lengths(features), 1 / 255)[:, None]
-        blocks = np.array_split(signals, -(-len(signals) // 4096))
+        blocks = evenly(signals, 4096)
         codes = (lasso(state["low"], rows, self.penalty, tolerance=_GAP) for rows in blocks)
         details = np.concatenate([block @ state["high"] for block in codes])
         return np.asarray(unit_rows(details) * _lengths(smooth)[:, None])

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from crossres import Array, Images, State, Templates
+from crossres.numerics.batching import evenly
 from crossres.numerics.distance import cosine
 
 
@@ -29,5 +30,4 @@ class EmbeddingMatcher(ABC):
 
 def in_chunks(function: Callable[[Array], Array], rows: Array, size: int) -> Array:
     """Apply `function` to at most `size` rows at a time, so that its work stays in the cache."""
-    parts = np.array_split(rows, -(-len(rows) // size))
-    return np.concatenate(list(map(function, parts)))
+    return np.concatenate(list(map(function, evenly(rows, size))))
