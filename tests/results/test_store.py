@@ -1,4 +1,4 @@
-"""Result folders open in every later release. Never regenerate the folder ``format-1``."""
+"""Result folders open in every later release. Never regenerate the folders ``format-N``."""
 
 import json
 import shutil
@@ -36,6 +36,16 @@ def test_a_format_1_folder_of_pairs_opens_whole(tmp_path):
     redraw(crossres.load_results(folder), folder, Extras(scores=True))
     assert_same_figures(folder)
     assert len(list((folder / "scores").iterdir())) == 5
+
+
+def test_a_format_2_folder_opens_whole(tmp_path):
+    folder = shutil.copytree(FORMAT_1.with_name("format-2"), tmp_path / "results")
+    redraw(crossres.load_results(folder), folder, Extras(scores=True))
+    assert read_rows(folder / "results.csv") == read_rows(folder / "expected.csv")
+    assert read_rows(folder / "groups.csv") == read_rows(folder / "expected-groups.csv")
+    for name in ("faces.png", "strangers.png", "dimensions.png", "selection.csv", "report.html"):
+        assert (folder / name).stat().st_size
+    assert len(list((folder / "scores").iterdir())) == 13
 
 
 @pytest.mark.parametrize(
