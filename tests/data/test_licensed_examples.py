@@ -70,7 +70,7 @@ def test_the_example_runs_on_a_made_up_tree(path, tmp_path, put):
 @pytest.mark.parametrize(
     ("name", "make", "metric"),
     [
-        ("tinyface", trees.tinyface, "rank20"),
+        ("tinyface", trees.tinyface, "rank5"),
         ("survface", trees.survface, "rank1"),
         ("scface", trees.scface, "rank1"),
         ("droneface", trees.droneface, "rank1"),

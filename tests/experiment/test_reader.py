@@ -94,3 +94,11 @@ def test_a_huge_grid_is_refused_before_it_is_built():
     grid = {"alpha_x": [1.0] * 1000, "alpha_y": [1.0] * 1000}
     with pytest.raises(ConfigError, match="the limit is 10000"):
         parse_experiment(tomllib.loads(DATA) | {"projectors": [{"name": "srcca", "grid": grid}]})
+
+
+@pytest.mark.parametrize("label", ["our\xa0method", "8\u202fpx", "\u0645\u06cc\u200c\u0631"])
+def test_a_label_may_hold_any_kind_of_space(label):
+    method = {"name": "sdsr", "label": label, "title": label}
+    table = {"data": "orl", "synthesizers": [method], "conditions": [{"label": label}]}
+    read = parse_experiment(table)
+    assert read.methods[-1].label == read.methods[-1].title == read.conditions[0].label == label

@@ -87,3 +87,64 @@ def test_a_grid_with_nothing_supported_gives_the_reason(face_folder):
     entry = {"name": "knob", "refuses": True, "grid": {"upright": [False, True]}}
     results = crossres.run(experiment(face_folder, projectors=[entry]), jobs=0)
     assert results.series("knob", "", 6, "rank1")[0].missing["rank1"].reason == "not this one"
+
+
+@pytest.mark.parametrize("name", ["cca", "srcca-y", "cca-rbf", "clpm", "mds"])
+def test_a_default_search_does_not_lose_to_plain_settings(name):
+    rows = [name, {"name": name, "label": "plain", "grid": {}}]
+    table = {"data": {"source": "orl", "size": 32}, "sizes": [8, 16], "projectors": rows}
+    results = crossres.run(table | {"protocol": {"repeats": 2, "subjects": 30}}, jobs=0)
+    for size in (8, 16):
+        assert results.mean(name, "", size) >= results.mean("plain", "", size)
+
+
+def test_srcca_keeps_its_accuracy_on_photographs_with_one_picture_a_person(real_data):
+    rows = ["srcca", {"name": "srcca", "label": "plain", "grid": {}}]
+    data = {"source": str(real_data / "lfw-96"), "align": False, "size": 48}
+    table = {"data": data, "sizes": [16], "projectors": rows}
+    results = crossres.run(table | {"protocol": {"repeats": 2, "subjects": 30}}, jobs=0)
+    assert results.mean("srcca", "", 16) >= results.mean("plain", "", 16) > 0.1
+
+
+@pytest.mark.parametrize(("upright", "chosen"), [(True, "default"), (False, True)])
+def test_only_a_clear_lead_replaces_the_plain_setting(face_folder, add_plugin, upright, chosen):
+    source = f"""
+@attrs.frozen
+class Searched(Knob):
+    upright: bool = {upright}
+    default_grid: ClassVar = {{"upright": [False, True]}}
+"""
+    add_plugin("searched", KNOBS + source, projectors="{'searched': Searched}")
+    table = experiment(face_folder, protocol=PER_SUBJECT, projectors=["searched"])
+    results = crossres.run(table, jobs=0)
+    assert results.series("searched", "", 6, "rank1")[0].chosen == {"upright": chosen}
+    assert len(results.searches[0].values) == 2
+
+
+def test_a_search_for_a_method_that_learns_from_the_gallery_can_be_fitted(tmp_path):
+    others = write_faces(tmp_path / "others", people=40, seed=1)
+    for person in others.iterdir():
+        person.rename(person.with_name(f"other {person.name}"))
+    entry = {"name": "cca", "train_on": "gallery", "grid": {"dimensions": [2, 7, 15, 20]}}
+    table = experiment(write_faces(tmp_path / "faces"), projectors=[entry])
+    table["training"] = table["data"] | {"source": str(others)}
+    cells = crossres.run(table, jobs=0).series("cca", "", 6, "rank1")
+    assert [(cell.chosen, cell.missing) for cell in cells] == [({"dimensions": 7}, {})] * 2
+
+
+def test_a_setting_that_fits_in_validation_alone_gives_way_to_the_next(face_folder, add_plugin):
+    source = """
+@attrs.frozen
+class Fussy(Knob):
+    def fit(self, train, rng):
+        if self.upright and len(train.low) == 24:
+            raise crossres.Unsupported("not the whole gallery")
+        return {}
+"""
+    add_plugin("fussy", KNOBS + source, projectors="{'fussy': Fussy}")
+    entry = {"name": "fussy", "grid": {"upright": [True, False]}}
+    results = crossres.run(
+        experiment(face_folder, protocol=PER_SUBJECT, projectors=[entry]), jobs=0
+    )
+    cell = results.series("fussy", "", 6, "rank1")[0]
+    assert (cell.chosen, cell.missing) == ({"upright": False}, {})

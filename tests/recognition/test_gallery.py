@@ -3,12 +3,16 @@ import tracemalloc
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
 
 from crossres.methods.checked import CheckedProjector
+from crossres.methods.resolve import resolve
 from crossres.recognition import gallery as module
-from crossres.recognition.gallery import Gallery, Probes
+from crossres.recognition.gallery import Gallery, MeanGallery, Probes
 from crossres.recognition.recognizer import Scorer
+from crossres.testing import sample_faces
 
 EUCLIDEAN = Scorer(CheckedProjector("test", "distance", object()), {})
 
@@ -36,7 +40,22 @@ def test_a_person_scores_their_best_picture_and_a_track_the_mean_of_its_frames()
     gallery = owned(Gallery, [[0.0], [10], [4]], [0, 0, 2])
     scores = gallery.scores(EUCLIDEAN, owned(Probes, [[1.0], [7], [4]], [0, 0, 2]))
     assert scores.tolist() == [[-2, -np.inf, -3], [-np.inf] * 3, [-4, -np.inf, 0]]
-    assert gallery.averaged().templates.tolist() == [[5], [4]]
+
+
+@given(st.integers(0, 99))
+def test_mean_templates_follow_survfaces_scripts(seed):
+    rng, owners = np.random.default_rng(seed), np.array([0, 0, 0, 1, 2, 2])
+    enrolled, probes = (rng.normal(size=(n, 5)) * rng.uniform(1, 9, (n, 1)) for n in (6, 4))
+    means = [normalize(enrolled[owners == person]).mean(axis=0) for person in range(3)]
+    scores = owned(MeanGallery, enrolled, owners).scores(EUCLIDEAN, owned(Probes, probes))
+    np.testing.assert_allclose(scores, -cdist(normalize(probes), means), rtol=1e-5)
+
+
+def test_a_mean_template_leaves_out_what_a_method_does_not_compare(modern):
+    method, faces = resolve("probe-net", "projector"), sample_faces(3, 1)
+    probes, enrolled = method.project_low({}, faces.low), method.project_high({}, faces.high)
+    scores = owned(MeanGallery, enrolled).scores(Scorer(method, {}), owned(Probes, probes))
+    np.testing.assert_allclose(1 - scores**2 / 2, method.compare({}, probes, enrolled), atol=1e-5)
 
 
 def test_people_are_added_and_removed():

@@ -9,24 +9,56 @@ from typing import Any
 
 from crossres.data.pictures import PICTURE_SUFFIXES
 from crossres.errors import InputError
-from crossres.records import Entry
+from crossres.records import Entry, Role
+
+ROLE_NAMES: dict[str, Role] = {
+    "train": "train",
+    "training": "train",
+    "gallery": "gallery",
+    "probe": "probe",
+    "probes": "probe",
+    "distractor": "distractor",
+    "distractors": "distractor",
+}
+SPLIT_NAMES = {*ROLE_NAMES, "test", "testing", "val", "valid", "validation", "dev", "eval", "query"}
+"""What sets call their parts, whether or not crossres has such a role."""
 
 _SHOWN_IN_NOTE = 10
 _SHOWN_IN_ERROR = 200
+# Soft hyphens, spaces without width and marks of direction, which come along with pasted text.
+_INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_COPY = "(?:copy|kopie|copie|copia|cópia|kopia|копия|副本|コピー)"
+_COPY_MARK = rf" ?\(\d{{1,3}}\)|[ _\u2013\u2014-]{{1,3}}\(?{_COPY}( ?\d+)?\)?"
+_COPY_MARKS = re.compile(rf"^{_COPY}( \(\d+\))? of |({_COPY_MARK}){{1,9}}$", re.IGNORECASE)
 
 
 def tidy(text: str) -> str:
     """Spell accents and spaces one way, so that two labels that look the same are the same."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
-def lookalikes(subjects: Iterable[str]) -> list[str]:
-    """Return a note on subjects that a spreadsheet or a typist may have split in two."""
+def is_one_line(text: str) -> bool:
+    """Tell whether some text shows something, and holds no line break or control character."""
+    unfit = ("Cc", "Cs", "Zl", "Zp")
+    return bool(tidy(text)) and not any(unicodedata.category(letter) in unfit for letter in text)
+
+
+def without_copy_marks(name: str) -> str:
+    """Drop what file managers add to a second file of one name, such as ``(2)`` or ``- Copy``."""
+    return _COPY_MARKS.sub("", tidy(name)) or name
+
+
+def spelling(name: str) -> str:
+    """Return a name without its case, punctuation, leading zeros and marks of a copy."""
+    return re.sub(r"[\W_]", "", without_copy_marks(name).casefold()).lstrip("0")
+
+
+def lookalikes(subjects: Iterable[str]) -> list[list[str]]:
+    """Return the groups of names that a file manager, a spreadsheet or a typist may have split."""
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for subject in dict.fromkeys(filter(None, subjects)):
-        groups[re.sub(r"[\W_]", "", subject.casefold()).lstrip("0")].append(subject)
-    alike = [" and ".join(group) for group in groups.values() if len(group) > 1]
-    return note("Different subjects, though only case, punctuation or leading zeros differ", alike)
+        groups[spelling(subject)].append(subject)
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def without_suffix(name: str) -> str:

@@ -8,8 +8,9 @@ from typing import Any
 
 import attrs
 
+from crossres.data.names import is_one_line
 from crossres.errors import ConfigError, suggest
-from crossres.experiment.schema import Listed, Options
+from crossres.experiment.schema import Listed, Options, Point
 from crossres.methods.registry import Kind, discover
 from crossres.methods.resolve import Choice, as_table, choose, resolve
 from crossres.methods.structure import parameters_of, structure, unstructure
@@ -80,8 +81,8 @@ def read_listed(choice: Choice, *kinds: Kind, where: str = "", base: Path = Path
     # An instance has all its parameters set, so only a grid that the user gives is searched.
     default = {} if given or options.grid == {} else getattr(cls, "default_grid", {})
     grid = _grid(cls, table, default, options, prefix)
-    points = [dict(zip(grid, point, strict=True)) for point in itertools.product(*grid.values())]
-    methods = [resolve(table | point, offer.kind, where=where, base=base) for point in points]
+    points = _points(cls, grid, options.grid or {})
+    methods = [resolve(table | dict(p.values), offer.kind, where=where, base=base) for p in points]
     if options.train_on and not methods[0].learns:
         raise ConfigError(
             f"{prefix}train_on has no meaning: {offer.name!r} learns from no pictures"
@@ -97,7 +98,7 @@ def read_listed(choice: Choice, *kinds: Kind, where: str = "", base: Path = Path
         resolved["grid"] = {}
     asked = (attrs.evolve(method, asked_train_on=options.train_on) for method in methods)
     settings = tuple(Recognizer.of(method, _GALLERY[options.gallery]) for method in asked)
-    return Listed(label, resolved, settings, grid, options)
+    return Listed(label, resolved, settings, grid, options, points)
 
 
 def read_imported(tables: object, base: Path) -> tuple[Listed, ...]:
@@ -121,7 +122,7 @@ def read_imported(tables: object, base: Path) -> tuple[Listed, ...]:
 def _label(options: Options, default: str, prefix: str) -> str:
     label = default if options.label is None else options.label
     for key, text in {"label": label, "title": options.title}.items():
-        if text is not None and not (text.strip() and text.isprintable()):
+        if text is not None and not is_one_line(text):
             raise ConfigError(f"{prefix}{key} is {text!r}; it must be one line of visible text")
     return label
 
@@ -143,3 +144,20 @@ def _grid(
     if (count := math.prod(map(len, grid.values()))) > MAX_SETTINGS:
         raise ConfigError(f"{prefix}grid has {count} settings; the limit is {MAX_SETTINGS}")
     return grid
+
+
+def _points(
+    cls: type, grid: Mapping[str, list[Any]], asked: Mapping[str, list[Any]]
+) -> tuple[Point, ...]:
+    """Return every point of a grid, and then those of the part that the user `asked` for alone."""
+
+    def every(part: Mapping[str, list[Any]], *, plain: bool) -> tuple[Point, ...]:
+        combinations = itertools.product(*part.values())
+        return tuple(Point(dict(zip(part, values, strict=True)), plain) for values in combinations)
+
+    fields, unasked = parameters_of(cls), grid.keys() - asked.keys()
+    if not unasked or any(
+        key in fields and fields[key].default is attrs.NOTHING for key in unasked
+    ):
+        return every(grid, plain=True)
+    return every(grid, plain=False) + every(asked, plain=True)

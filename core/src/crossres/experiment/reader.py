@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from crossres.data.names import is_one_line
 from crossres.data.spec import DataSpec
 from crossres.degradation import Degradation
 from crossres.errors import ConfigError
@@ -109,7 +110,7 @@ def _conditions(table: Mapping[str, Any]) -> tuple[Condition, ...]:
     conditions = []
     for index, keys in enumerate(map(dict, listed)):
         label = keys.pop("label", None)
-        if not (isinstance(label, str) and label.strip() and label.isprintable()):
+        if not (isinstance(label, str) and is_one_line(label)):
             raise ConfigError(f"conditions[{index}].label must be one line of visible text")
         conditions.append(Condition(label, structure(Degradation, keys, f"conditions[{index}]")))
     return tuple(conditions)

@@ -1,7 +1,7 @@
 """What an experiment holds. docs/experiments.md describes every key."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
 
@@ -69,6 +69,21 @@ class Options:
     gallery: Literal["high", "matched"] = "high"
 
 
+class Point(NamedTuple):
+    """One setting of a search.
+
+    Attributes
+    ----------
+    values
+        The searched parameters that it sets.
+    plain
+        Whether it takes nothing from a method's default grid, and so keeps the method's defaults.
+    """
+
+    values: Mapping[str, Any]
+    plain: bool = True
+
+
 @attrs.frozen(eq=False)
 class Listed:
     """One table of ``[[synthesizers]]``, ``[[projectors]]``, ``[[matchers]]`` or ``[[imported]]``.
@@ -78,8 +93,9 @@ class Listed:
     table
         That table, with every default filled in.
     settings
-        Its recognizer at each point of `grid`, in the order of `itertools.product`. One that does
-        not compare is followed by each of the matchers.
+        Its recognizer at each of `points`. One that does not compare is followed by each matcher.
+    points
+        Those of `grid`, in the order of `itertools.product`, and then any plain ones.
     """
 
     label: str
@@ -87,6 +103,7 @@ class Listed:
     settings: tuple[Recognizer, ...]
     grid: Mapping[str, list[Any]] = attrs.field(factory=dict)
     options: Options = attrs.field(factory=Options)
+    points: tuple[Point, ...] = (Point({}),)
     control: bool = False
 
     @property

@@ -98,7 +98,11 @@ def capture_in_register(
 
 
 def twin(sharp: Arrays, seed: int) -> Arrays:
-    """Imitate a second photograph of each face: mirrored, turned, scaled, shifted and relit."""
+    """Imitate a second photograph of each face: turned, scaled, shifted and relit.
+
+    It is not mirrored. That moves the light to the other side, which only the coarsest features
+    survive, so a search would keep too few.
+    """
     ids = [f"twin {seed} {name}" for name in sharp["ids"].tolist()]
     twins = [_twin(face, seeded(name)) for face, name in zip(sharp["values"], ids, strict=True)]
     return {"values": np.stack(twins), "ids": np.array(ids)}
@@ -124,14 +128,14 @@ def _captures(
 def _twin(face: Bytes, rng: np.random.Generator) -> Bytes:
     from scipy.ndimage import affine_transform
 
-    side = len(face)
+    sides = np.array(face.shape[:2])
     angle, scale = rng.normal(0, 0.05), rng.normal(1, 0.03)
     matrix = np.eye(3)
     matrix[:2, :2] = scale * np.array(
-        [[np.cos(angle), np.sin(angle)], [np.sin(angle), -np.cos(angle)]]
+        [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]
     )
-    centre = np.array([side - 1, side - 1, 0]) / 2
-    offset = centre - matrix @ centre + np.append(rng.normal(0, 0.02 * side, 2), 0)
+    centre = np.append(sides - 1, 0) / 2
+    offset = centre - matrix @ centre + np.append(rng.normal(0, 0.02 * sides), 0)
     moved = affine_transform(to_images(face), matrix, offset, order=1, mode="nearest")
-    light = rng.normal(1, 0.08) + rng.normal(0, 0.15) * np.linspace(-1, 1, side)[:, None]
+    light = rng.normal(1, 0.08) + rng.normal(0, 0.15) * np.linspace(-1, 1, sides[1])[:, None]
     return to_bytes(moved * light)

@@ -63,7 +63,7 @@ class Scheduler:
     def result(self, unit: Unit) -> Result:
         """Return a unit's result, running it first if need be."""
         while True:
-            if failure := self._failure([unit, *([] if unit.stored else unit.needs())]):
+            if failure := self.failure([unit, *([] if unit.stored else unit.needs())]):
                 return failure
             try:
                 return self._fetch(unit) if unit.stored else execute(unit.pack(self._fetch))
@@ -75,6 +75,12 @@ class Scheduler:
         if isinstance(result := self.result(unit), Failure):
             raise (Unsupported if result.status == "unsupported" else CrossresError)(result.reason)
         return {name: array for name, array in result.items() if name != TIMES}
+
+    def failure(self, units: Iterable[Unit]) -> Failure | None:
+        """Return the first failure among some units that have been run."""
+        return next(
+            (self._failures[unit.key] for unit in units if unit.key in self._failures), None
+        )
 
     def _plan(self, unit: Unit) -> None:
         if (
@@ -102,7 +108,7 @@ class Scheduler:
             work = list(unit.work())
             stalled = (self._stalled.get((id(method), name)) for method, name in work)
             device = any(method.holds_device for method, _ in work)
-            if failure := self._failure(unit.needs()) or next(filter(None, stalled), None):
+            if failure := self.failure(unit.needs()) or next(filter(None, stalled), None):
                 self._settle(unit, failure)
             elif unit.key in self.cache:  # Another run made it meanwhile.
                 self._settle(unit, None)
@@ -119,11 +125,6 @@ class Scheduler:
                     self._await_inputs(unit)
         for item in held_back:
             heappush(self._ready, item)
-
-    def _failure(self, units: Iterable[Unit]) -> Failure | None:
-        return next(
-            (self._failures[unit.key] for unit in units if unit.key in self._failures), None
-        )
 
     def _fetch(self, unit: Unit) -> Arrays:
         if (arrays := self.cache.get(unit.key)) is None:

@@ -13,7 +13,7 @@ from crossres.methods.checked import CheckedProjector, Comparer, Method
 from crossres.numerics.batching import batches
 from crossres.numerics.pixels import Array, Images, Rows, Shape, State, to_images
 from crossres.recognition import scoring
-from crossres.recognition.gallery import Gallery, Probes
+from crossres.recognition.gallery import Gallery, MeanGallery, Probes
 from crossres.recognition.recognizer import Fitted, Recognizer, Scorer, Step
 from crossres.recognition.scoring import Arrays, Tile, Truth
 from crossres.storage.digest import seeded
@@ -129,8 +129,12 @@ def search_grid(
     columns: Axis,
     truth: Truth,
 ) -> Arrays:
-    """Return the objective of every setting of a projector, NaN for those that are unsupported."""
-    values, refusal = np.full((len(settings), 2), np.nan), None
+    """Return the objective of every setting of a projector, and which probes it ranks first.
+
+    A setting that is unsupported has NaN for its objective, and the first reason is ``refusal``.
+    """
+    objectives, refusal = np.full((len(settings), 2), np.nan), ""
+    hits = np.zeros((len(settings), truth.probes), bool)
     for index, state in enumerate(_states(settings, _training(train), seed)):
         try:
             if isinstance(state, Unsupported):
@@ -139,12 +143,11 @@ def search_grid(
             fitted = Fitted(recognizer, {"projector": state}, high["values"].shape[1:3])
             probes = as_probes(fitted.run(recognizer.probe, low["values"])._asdict(), rows)
             gallery = as_gallery(fitted.run(recognizer.gallery, high["values"])._asdict(), columns)
-            values[index] = scoring.objective(gallery.scores(fitted.scorer, probes), truth)
+            ranks = scoring.mate_ranks(gallery.scores(fitted.scorer, probes), truth)
+            objectives[index], hits[index] = scoring.objective(ranks, truth), ranks == 1
         except Unsupported as error:
-            refusal = refusal or error
-    if refusal and np.isnan(values).all():
-        raise refusal
-    return {"objective": values}
+            refusal = refusal or str(error)
+    return {"objective": objectives, "trials": hits, "refusal": np.array(refusal)}
 
 
 def measure(faces: Arrays, truth: Arrays, metrics: tuple[str, ...]) -> Arrays:
@@ -165,7 +168,7 @@ def measure(faces: Arrays, truth: Arrays, metrics: tuple[str, ...]) -> Arrays:
 
 def mean_psnr(quality: Arrays) -> Arrays:
     """Return the objective of a synthesizer that no matcher follows."""
-    return {"objective": np.array([[quality["psnr"].mean(), 0.0]])}
+    return {"objective": np.array([[quality["psnr"].mean(), 0.0]]), "trials": quality["psnr"][None]}
 
 
 def share_boxed(small: Arrays) -> Arrays:
@@ -181,8 +184,8 @@ def as_probes(templates: Arrays, axis: Axis) -> Probes:
 
 def as_gallery(templates: Arrays, axis: Axis) -> Gallery:
     """Give templates their columns."""
-    gallery = Gallery.of(Templates(templates["values"], templates["ok"]), axis.owners, axis.width)
-    return gallery.averaged() if axis.averaged else gallery
+    kind = MeanGallery if axis.averaged else Gallery
+    return kind.of(Templates(templates["values"], templates["ok"]), axis.owners, axis.width)
 
 
 def _images(pictures: Array) -> Images:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import attrs
 
-from crossres.experiment.schema import Experiment, Listed
+from crossres.experiment.schema import Experiment, Listed, Point
 from crossres.harness.pipeline import Situation
 from crossres.methods.structure import unstructure
 from crossres.protocols.splits import Split
@@ -20,8 +20,8 @@ class Contender:
 
     Attributes
     ----------
-    settings
-        Its recognizer at each point of `grid`, in the order of `itertools.product`.
+    settings, points
+        Its recognizer at each point of its search, as in `Listed`.
     selection
         How one of them is chosen: ``validation``, ``oracle``, or empty if there is no choice.
     """
@@ -29,6 +29,7 @@ class Contender:
     listed: Listed
     matcher: str
     settings: Sequence[Recognizer]
+    points: Sequence[Point]
     grid: Mapping[str, list[Any]]
     selection: str
 
@@ -39,6 +40,7 @@ class Contender:
             listed,
             matcher,
             listed.settings,
+            listed.points,
             listed.grid,
             listed.options.select if listed.grid else "",
         )
@@ -47,14 +49,25 @@ class Contender:
     def joined(cls, listed: Listed, matcher: Listed) -> Self:
         """Return a row with a matcher after it."""
         settings = [one.then(other) for one in listed.settings for other in matcher.settings]
-        grid = {**listed.grid, **{f"matcher.{key}": values for key, values in matcher.grid.items()}}
+        points = [
+            Point(_both(one.values, other.values), one.plain and other.plain)
+            for one in listed.points
+            for other in matcher.points
+        ]
         selection = next((part.options.select for part in (listed, matcher) if part.grid), "")
-        return cls(listed, matcher.label, settings, grid, selection)
+        return cls(
+            listed, matcher.label, settings, points, _both(listed.grid, matcher.grid), selection
+        )
 
     def chosen(self, index: int) -> dict[str, Any]:
         """Return the values of the parameters in one of its settings."""
-        point = next(itertools.islice(itertools.product(*self.grid.values()), index, None))
-        return dict(unstructure(dict(zip(self.grid, point, strict=True))))
+        values = self.points[index].values
+        return {key: unstructure(values.get(key, "default")) for key in self.grid}
+
+
+def _both(own: Mapping[str, Any], matchers: Mapping[str, Any]) -> dict[str, Any]:
+    """Join a row's parameters with those of its matcher."""
+    return {**own, **{f"matcher.{key}": value for key, value in matchers.items()}}
 
 
 @attrs.frozen(eq=False)

@@ -1,6 +1,12 @@
-"""Choosing among a grid's settings: on validation splits, or as an oracle on the test set."""
+"""Choosing among a grid's settings: on validation splits, or as an oracle on the test set.
+
+Validation has few probes and a grid has many settings, so the best score there is often luck. A
+setting from a method's default grid therefore replaces the plain one only if its lead is clear.
+"""
 
 from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -8,20 +14,42 @@ import numpy as np
 from crossres.errors import Unsupported
 from crossres.harness.pipeline import Pipeline, Situation
 from crossres.harness.scheduler import Scheduler
-from crossres.harness.tasks import Task
+from crossres.harness.tasks import Contender, Task
 from crossres.harness.units import Failure, Unit
 from crossres.methods.structure import unstructure
 from crossres.numerics.pixels import Array
 from crossres.protocols.splits import Split
 from crossres.protocols.validation import validation_splits
+from crossres.recognition.scoring import Arrays
 from crossres.results.model import GridSearch
+
+CLEAR_LEAD = 2.0
+"""The lead over the plain setting that counts as clear, in standard errors of the paired trials."""
+
+_Choice = int | Failure
+"""The place of a setting among its contender's, or the reason why there is none."""
+
+
+class _Measured(NamedTuple):
+    """How every setting of a grid did. One that is unsupported has NaN for its objective.
+
+    Attributes
+    ----------
+    objective : (settings, 2)
+        The figure that ranks the settings, and one that settles ties.
+    trials : (settings, probes)
+        Each probe's part in the first figure.
+    """
+
+    objective: Array
+    trials: Array
 
 
 def tune(
     tasks: Sequence[Task], pipeline: Pipeline, scheduler: Scheduler
-) -> tuple[dict[Task, list[int | Failure]], list[GridSearch]]:
+) -> tuple[dict[Task, list[_Choice]], list[GridSearch]]:
     """Return the place of each cell's setting among its task's, and the records of the searches."""
-    choices: dict[Task, list[int | Failure]] = {task: [0] * len(task.situations) for task in tasks}
+    choices: dict[Task, list[_Choice]] = {task: [0] * len(task.situations) for task in tasks}
     folds_of: dict[Split, list[Split]] = {}
 
     def folds(task: Task, at: Situation) -> list[Situation]:
@@ -35,9 +63,8 @@ def tune(
     work: dict[Task, list[list[list[Unit]]]] = {}  # By split, then fold, then setting.
     for task in (task for task in tasks if task.contender.selection):
         try:
-            settings = task.contender.settings
             work[task] = [
-                [pipeline.grid_search(settings, f) for f in folds(task, at)]
+                [_search(task.contender, fold, pipeline) for fold in folds(task, at)]
                 for at in task.situations
             ]
         except Unsupported as error:
@@ -47,45 +74,115 @@ def tune(
         [u for splits in work.values() for s in splits for fold in s for u in fold],
     )
 
-    searches = []
+    searches, preferences = [], {}
     for task, splits in work.items():
-        contender, at = task.contender, task.situations[0]
-        found = [_mean([_values(fold, scheduler) for fold in split]) for split in splits]
-        overall = _mean(found)
-        found = [overall] * len(found) if contender.selection == "oracle" else found
-        choices[task] = [
-            values if isinstance(values, Failure) else _best(values) for values in found
-        ]
+        found = [_pooled([_measured(fold, scheduler) for fold in split]) for split in splits]
+        overall = _pooled(found)
+        for repeat, own in enumerate(found):
+            measured = overall if task.contender.selection == "oracle" else own
+            if isinstance(measured, Failure):
+                choices[task][repeat] = measured
+            else:
+                preferences[task, repeat] = _preferred(measured, task.contender)
         if task.purpose == "recognition" and not isinstance(overall, Failure):
-            means = [None if np.isnan(value) else float(value) for value in overall[:, 0]]
-            place = contender.listed.label, contender.matcher, at.size, contender.selection
-            searches.append(GridSearch(*place, unstructure(contender.grid), means, at.condition))
+            searches.append(_record(task, overall))
+    for (task, repeat), choice in _first_that_fits(preferences, pipeline, scheduler).items():
+        choices[task][repeat] = choice
     return choices, searches
 
 
-def _values(units: list[Unit], scheduler: Scheduler) -> Array | Failure:
-    """Return the (settings, 2) objectives of one fold. Unsupported settings drop out as NaN."""
-    rows, refusal = [], None
-    for result in map(scheduler.result, units):
-        if isinstance(result, Failure):
-            if result.status != "unsupported":
-                return result
-            refusal = result
-        rows.append([[np.nan] * 2] if isinstance(result, Failure) else result["objective"])
-    values = np.concatenate(rows)
-    return refusal if refusal and np.isnan(values).all() else values
+def _search(contender: Contender, at: Situation, pipeline: Pipeline) -> list[Unit]:
+    """Plain settings go apart: their work can be far more than the grid's settings share."""
+    runs = groupby(
+        zip(contender.points, contender.settings, strict=True), lambda pair: pair[0].plain
+    )
+    return [unit for _, run in runs for unit in pipeline.grid_search([each for _, each in run], at)]
 
 
-def _mean(parts: list[Array | Failure]) -> Array | Failure:
+def _measured(units: list[Unit], scheduler: Scheduler) -> _Measured | Failure:
+    """Return how the settings did on one fold."""
+    results = list(map(scheduler.result, units))
+    failures = [result for result in results if isinstance(result, Failure)]
+    if crash := next((f for f in failures if f.status != "unsupported"), None):
+        return crash
+    parts = [None if isinstance(result, Failure) else _part(result) for result in results]
+    if not any(part and not np.isnan(part.objective).all() for part in parts):
+        refusals = (str(r["refusal"]) if isinstance(r, dict) else r.reason for r in results)
+        return Failure("unsupported", next(refusals))
+    probes = next(part.trials.shape[1] for part in parts if part)
+    refused = _Measured(np.full((1, 2), np.nan), np.zeros((1, probes)))
+    return _Measured(*map(np.concatenate, zip(*(part or refused for part in parts), strict=True)))
+
+
+def _part(result: Arrays) -> _Measured:
+    """Read the result of a search's own unit, or the outcome of a split."""
+    if "trials" in result:
+        return _Measured(result["objective"], result["trials"])
+    hits = result["right"] if "right" in result else result["ranks"] == 1
+    return _Measured(result["objective"], hits[None])
+
+
+def _pooled(parts: list[_Measured | Failure]) -> _Measured | Failure:
+    """Return the mean objective of some folds or splits, with all of their trials."""
     if failure := next((part for part in parts if isinstance(part, Failure)), None):
         return failure
-    mean: Array = np.mean([part for part in parts if not isinstance(part, Failure)], axis=0)
+    objectives, trials = zip(*(p for p in parts if not isinstance(p, Failure)), strict=True)
+    mean: Array = np.mean(objectives, axis=0)
     if np.isnan(mean).all():
         return Failure("unsupported", "no setting of the grid is supported on every split")
-    return mean
+    return _Measured(mean, np.hstack(trials))
 
 
-def _best(values: Array) -> int:
-    """Return the first setting with the highest objective."""
-    first, second = np.nan_to_num(values, nan=-np.inf).round(9).T
-    return int(np.lexsort((-second, -first))[0])
+def _preferred(measured: _Measured, contender: Contender) -> list[int]:
+    """Return the supported settings, best first. Of those that tie, the earlier one leads."""
+    first, second = np.nan_to_num(measured.objective, nan=-np.inf).round(9).T
+    order = [int(index) for index in np.lexsort((-second, -first)) if first[index] > -np.inf]
+    plain = [index for index in order if contender.points[index].plain]
+    if not plain or contender.selection == "oracle":
+        return order
+    gains = measured.trials.astype(np.float64) - measured.trials[plain[0]]
+    # For hits and misses, this is McNemar's test.
+    clear = gains.sum(axis=1) > CLEAR_LEAD * np.linalg.norm(gains, axis=1)
+    return sorted(order, key=lambda index: not (clear[index] or contender.points[index].plain))
+
+
+def _first_that_fits(
+    preferences: dict[tuple[Task, int], list[int]], pipeline: Pipeline, scheduler: Scheduler
+) -> dict[tuple[Task, int], int]:
+    """Return each cell's best setting that can be fitted to the cell's own training pictures.
+
+    Validation fitted it to other pictures. The fits that succeed here are those that scoring needs.
+    """
+    chosen = {cell: order[0] for cell, order in preferences.items()}
+    waiting = {
+        cell: order
+        for cell, order in preferences.items()
+        if cell[0].contender.selection == "validation"
+    }
+    while waiting:
+        fits = {}
+        for (task, repeat), order in waiting.items():
+            recognizer, at = task.contender.settings[order[0]], task.situations[repeat]
+            states = (pipeline.state(method, recognizer, at) for method in recognizer.methods)
+            fits[task, repeat] = [state for state in states if isinstance(state, Unit)]
+        scheduler.run("Fitting", [unit for units in fits.values() for unit in units])
+        for cell, units in fits.items():
+            best, *rest = waiting.pop(cell)
+            failure = scheduler.failure(units)
+            if not failure or failure.status != "unsupported":
+                chosen[cell] = best
+            elif rest:
+                waiting[cell] = rest
+    return chosen
+
+
+def _record(task: Task, overall: _Measured) -> GridSearch:
+    """Return what the report draws: the mean objective at each point of the whole grid."""
+    contender, at = task.contender, task.situations[0]
+    means = [
+        None if np.isnan(mean) else float(mean)
+        for mean, point in zip(overall.objective[:, 0], contender.points, strict=True)
+        if len(point.values) == len(contender.grid)
+    ]
+    place = contender.listed.label, contender.matcher, at.size, contender.selection
+    return GridSearch(*place, unstructure(contender.grid), means, at.condition)

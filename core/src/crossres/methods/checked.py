@@ -17,7 +17,7 @@ from crossres.methods.registry import Kind
 from crossres.methods.structure import unstructure, values_of
 from crossres.numerics.batching import batches
 from crossres.numerics.distance import negative_distance
-from crossres.numerics.pixels import Array, Bytes, Images, Rows, Shape, State, to_images
+from crossres.numerics.pixels import Array, Bytes, Images, Rows, Shape, State, flatten, to_images
 
 _TURNS: defaultdict[type, threading.RLock] = defaultdict(threading.RLock)
 _RANGE_SLACK = 1e-4
@@ -177,6 +177,13 @@ class Comparer(Method):
             raise self._blame("weigh", "a weight that is not above 0")
         return np.asarray(weights)
 
+    def features(self, state: State, templates: Array) -> Array:
+        """Return the (n, d) part of some templates that takes part in scores: by default, all."""
+        if not hasattr(self.instance, "features"):
+            return flatten(templates)
+        features = self._call("features", _locked(state), _view(templates))
+        return self._array("features", features, (len(templates), None))
+
 
 @attrs.frozen
 class CheckedSynthesizer(Method):
@@ -233,6 +240,11 @@ class CheckedMatcher(Comparer):
     @property
     def takes_pairs(self) -> bool:
         return self.has_fit and len(inspect.signature(self.instance.fit).parameters) == 2
+
+    @property
+    def two_people_below(self) -> float | None:
+        """The score below which two sharp faces plainly differ, if it says and has no ``fit``."""
+        return None if self.has_fit else getattr(self.instance, "two_people_below", None)
 
     def learn(self, train: Training, rng: np.random.Generator) -> State:
         return (

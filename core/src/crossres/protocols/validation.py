@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 
 from crossres.errors import ConfigError
+from crossres.numerics.batching import evenly
 from crossres.numerics.pixels import Rows
 from crossres.protocols.population import Population
 from crossres.protocols.splits import Split, joined, separate
@@ -20,10 +21,11 @@ def validation_splits(population: Population, split: Split, seed: int) -> list[S
     The first of these that the data allows is used:
 
     1. Each fold holds out one gallery picture of each person who has several.
-    2. Half of the training people are enrolled, and their other pictures are the probes.
-    3. With one picture a person, the probes are twins: the gallery pictures mirrored, moved and
-       relit. (An unchanged picture would favour whichever setting memorises best.) The twin of
-       row r is row r + len(population).
+    2. Up to half of the training people take the places of enrolled ones, and their other pictures
+       are the probes. The gallery keeps its size, on which the best setting depends.
+    3. With one picture a person, the probes are twins: the gallery pictures moved and relit. (An
+       unchanged picture would favour whichever setting memorises best.) The twin of row r is row
+       r + len(population).
     """
     rng = seeded(seed, "validation", split.name)
     # A track's other frames would be too easy to find, and distractors are only ever searched.
@@ -44,23 +46,50 @@ def validation_splits(population: Population, split: Split, seed: int) -> list[S
     # The first picture of each is enrolled, so it is one that was not captured small.
     people = [rows[np.argsort(population.real[rows], kind="stable")] for rows in people]
     several = [rows for rows in people if len(rows) > 1]
-    chosen = several[: len(people) // 2] if len(several) >= 4 else []
-    twins = not chosen
-    if twins and not len(gallery):
-        chosen = people[: len(people) // 2]
+    if len(several) >= 4:
+        return _training_people(population, split, gallery, several[: len(people) // 2], rng)
+
+    chosen = [] if len(gallery) else people[: len(people) // 2]
     gallery = joined([gallery, *(rows[:1] for rows in chosen)])
     if len(np.unique(population.people[gallery])) < 2:
         raise ConfigError("a parameter search needs at least four training people")
-    moved = np.isin(population.people[split.training], population.people[joined(chosen)])
-    probes = gallery + len(population) if twins else joined(rows[1:] for rows in chosen)
-    inner = Split(
-        f"{split.name}, validation",
-        gallery,
-        np.sort(rng.permutation(probes)[:MAX_PROBES]),
-        split.training[~moved],
-        gallery_trains=split.gallery_trains,
-    )
-    return [inner if twins else separate(population, inner)]
+    twins = np.sort(rng.permutation(gallery)[:MAX_PROBES]) + len(population)
+    training = _without(population, split.training, chosen)
+    name = f"{split.name}, validation"
+    return [Split(name, gallery, twins, training, gallery_trains=split.gallery_trains)]
+
+
+def _training_people(
+    population: Population,
+    split: Split,
+    gallery: Rows,
+    chosen: list[Rows],
+    rng: np.random.Generator,
+) -> list[Split]:
+    """Return folds in which some of the `chosen` people are enrolled and searched for.
+
+    The gallery pictures that make room for them become training pictures.
+    """
+    folds: list[Split] = []
+    for places in evenly(np.arange(len(chosen)), max(2, len(gallery) or len(chosen)))[:MAX_FOLDS]:
+        if sum(len(inner.probes) for inner in folds) >= ENOUGH_PROBES:
+            break
+        group = [chosen[place] for place in places]
+        displaced, kept = np.split(rng.permutation(gallery), [len(group)])
+        inner = Split(
+            f"{split.name}, validation {len(folds)}",
+            joined([kept, *(rows[:1] for rows in group)]),
+            np.sort(rng.permutation(joined(rows[1:] for rows in group))[:MAX_PROBES]),
+            joined([displaced, _without(population, split.training, group)]),
+            gallery_trains=split.gallery_trains,
+        )
+        folds.append(separate(population, inner))
+    return folds
+
+
+def _without(population: Population, rows: Rows, people: list[Rows]) -> Rows:
+    """Return those of `rows` that show none of some people."""
+    return np.compress(~np.isin(population.people[rows], population.people[joined(people)]), rows)
 
 
 def _distinct(population: Population, rows: Rows, rng: np.random.Generator) -> list[Rows]:

@@ -11,6 +11,7 @@ from crossres.contract import Templates
 from crossres.errors import Unsupported
 from crossres.metrics.identification import best_by_person
 from crossres.numerics.batching import core_count, in_threads
+from crossres.numerics.distance import negative_distance, unit_rows
 from crossres.numerics.pixels import Array, Rows
 from crossres.recognition.recognizer import Scorer
 
@@ -98,18 +99,6 @@ class Found(NamedTuple):
 class Gallery(Owned):
     """The templates of the enrolled people, who are their owners."""
 
-    def averaged(self) -> Self:
-        """Return the gallery with the mean of each person's templates in the place of them."""
-        if len(self.owners) and self.templates.dtype.kind != "f":
-            raise Unsupported("its templates are not vectors, so they have no mean")
-        owners, starts, counts = np.unique(self.owners, return_index=True, return_counts=True)
-        means = (
-            (np.add.reduceat(self.templates, starts).T / counts).T
-            if len(owners)
-            else self.templates
-        )
-        return type(self)(means.astype(self.templates.dtype), owners, self.count)
-
     def scores(self, scorer: Scorer, probes: Probes) -> NDArray[np.float32]:
         """Return (probes, people) scores, with -inf wherever one of the two has no template.
 
@@ -120,8 +109,7 @@ class Gallery(Owned):
         for first, part in probes.blocks(rows) if len(self.owners) else ():
             if not len(part.owners):
                 continue
-            found = best_by_person(scorer.compare(part.templates, self.templates), self.owners)
-            found = part.pooled(scorer, found)
+            found = part.pooled(scorer, self._by_person(scorer, part.templates))
             if found.shape == (probes.count, self.count):
                 return found
             if scores is None:
@@ -151,6 +139,29 @@ class Gallery(Owned):
             )
         )
         return Found(people, best)
+
+    def _by_person(self, scorer: Scorer, frames: Array) -> Array:
+        """Return the score of each frame with each person who has a template."""
+        return best_by_person(scorer.compare(frames, self.templates), self.owners)
+
+
+@attrs.frozen(eq=False)
+class MeanGallery(Gallery):
+    """A gallery that is searched as QMUL-SurvFace's scripts do, in place of a method's own score.
+
+    All features are brought to unit length, and each person's are averaged. The score is the
+    negative Euclidean distance to that mean, which is not brought to unit length again.
+    """
+
+    def _by_person(self, scorer: Scorer, frames: Array) -> Array:
+        if self.templates.dtype.kind != "f":
+            raise Unsupported("its templates are not vectors, so they have no mean")
+        probes, enrolled = (unit_rows(scorer.features(side)) for side in (frames, self.templates))
+        if probes.shape[1] != enrolled.shape[1]:
+            raise Unsupported("its probes and its gallery have features of different lengths")
+        _, starts, counts = np.unique(self.owners, return_index=True, return_counts=True)
+        means = np.add.reduceat(enrolled, starts) / counts[:, None]
+        return np.asarray(negative_distance(probes, means), np.float32)
 
 
 def spans(owners: Rows, count: int, size: int) -> Iterator[slice]:

@@ -178,6 +178,10 @@ class Scorer:
         """Return how much each template counts among the frames of its track."""
         return self.comparer.weigh(self.state, probes)
 
+    def features(self, templates: Array) -> Array:
+        """Return the part of each template that takes part in scores, as a vector."""
+        return self.comparer.features(self.state, templates)
+
 
 @contextmanager
 def blaming(method: Method) -> Iterator[None]:

@@ -102,7 +102,7 @@ def outcome(tiles: Sequence[Tile], tallies: Sequence[Arrays], truth: Truth) -> A
     ranks, precision = identification.rank_mates(probes, genuine, np.asarray(ahead), truth.probes)
     mate = np.full(truth.probes, -np.inf, np.float32)
     np.maximum.at(mate, probes, genuine)
-    arrays = {"objective": _objective(ranks, truth), "ranks": ranks, "precision": precision}
+    arrays = {"objective": objective(ranks, truth), "ranks": ranks, "precision": precision}
     arrays |= {"mate": mate, "top": top, "best": best}
     if truth.is_open:
         total = truth.probes * truth.columns - len(genuine)
@@ -110,13 +110,19 @@ def outcome(tiles: Sequence[Tile], tallies: Sequence[Arrays], truth: Truth) -> A
     return arrays
 
 
-def objective(scores: Array, truth: Truth) -> Array:
-    """Return the figures by which a grid's settings are ranked, for a matrix that is one tile."""
+def mate_ranks(scores: Array, truth: Truth) -> Array:
+    """Return the rank of each probe's mate, for a matrix that is one tile."""
     probes, columns = truth.mated.T
     genuine, others = scores[probes, columns], np.array(scores)
     others[probes, columns] = -np.inf
     ahead = np.count_nonzero(others[probes] >= genuine[:, None], axis=1)
-    return _objective(identification.rank_mates(probes, genuine, ahead, truth.probes)[0], truth)
+    return identification.rank_mates(probes, genuine, ahead, truth.probes)[0]
+
+
+def objective(ranks: Array, truth: Truth) -> Array:
+    """Return what ranks a grid's settings: rank-1, and the mean reciprocal rank to settle ties."""
+    mated = ranks[np.unique(truth.mated[:, 0])]
+    return np.array([[np.mean(mated == 1), np.mean(1 / mated)] if len(mated) else [0.0, 0.0]])
 
 
 def pair_scores(scorer: Scorer, probes: Probes, gallery: Gallery, pairs: Rows) -> Array:
@@ -138,12 +144,6 @@ def pairs_outcome(scores: Array, pairs: Pairs) -> Arrays:
         "right": right,
         **_error_rates(genuine, verification.count_impostors(genuine, scores[~pairs.same])),
     }
-
-
-def _objective(ranks: Array, truth: Truth) -> Array:
-    """Rank-1, and then the mean reciprocal rank to settle ties."""
-    mated = ranks[np.unique(truth.mated[:, 0])]
-    return np.array([[np.mean(mated == 1), np.mean(1 / mated)] if len(mated) else [0.0, 0.0]])
 
 
 def _error_rates(genuine: Array, impostors: verification.Impostors) -> Arrays:

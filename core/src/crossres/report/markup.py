@@ -25,6 +25,7 @@ _LATEX = str.maketrans(
         "±": r"$\pm$",
         "†": r"\dag{}",
         DASH: "--",
+        **dict.fromkeys("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "~"),
     }
 )
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})

@@ -70,6 +70,9 @@ class ProbeNet:
     def weigh(self, state: State, probes: Array) -> Array:
         return self.matcher.weigh({}, probes[:, :WIDTH])
 
+    def features(self, state: State, templates: Array) -> Array:
+        return templates[:, :WIDTH]
+
     def _network(self) -> Any:
         weights, running = self.weights or WEIGHTS, self.matcher.instance
 

@@ -156,6 +156,9 @@ class Adapted:
         """Return the probes' last column, which meets zeros in the gallery and so in no score."""
         return np.ones(len(probes)) if format_1.wrote(state) else probes[:, -1]
 
+    def features(self, state: State, templates: Array) -> Array:
+        return templates if format_1.wrote(state) else templates[:, :-1]
+
     @property
     def _memory(self) -> Memory:
         return Memory(room=0) if self.matcher.learns else memory_of(self._token)
