@@ -1,12 +1,14 @@
 import bz2
 import hashlib
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import attrs
 import pytest
 
 from crossres import Unavailable
+from crossres.storage import download
 from crossres.weights import ModelFile, derived
 
 CONTENT = b"weights" * 100
@@ -25,17 +27,26 @@ def server(empty_cache, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             maker.asked.append(self.path)
-            self.send_response(200 if self.path in files else 404)
+            trouble = maker.troubles.pop(0) if maker.troubles else None
+            content = files.get(self.path, b"")
+            status = trouble if isinstance(trouble, int) else 200 if self.path in files else 404
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(content)))
+            self.send_header("Retry-After", "7" if trouble == 429 else "soon")
             self.end_headers()
-            self.wfile.write(files.get(self.path, b""))
+            if trouble == "stalls":
+                threading.Event().wait(0.6)
+            self.wfile.write(content[: 9 if isinstance(trouble, str) else None])
 
         def log_message(self, *arguments):
             pass
 
     monkeypatch.delenv("CROSSRES_MODELS")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(("127.0.0.1", 0), Handler) as maker:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as maker:
         maker.asked, maker.url = [], f"http://127.0.0.1:{maker.server_port}"
+        maker.troubles, maker.pauses = [], []
+        monkeypatch.setattr(download, "time", SimpleNamespace(sleep=maker.pauses.append))
         maker.file = ModelFile("w.dat", sha256(CONTENT), f"{maker.url}/w.dat")
         threading.Thread(target=maker.serve_forever, args=(0.01,)).start()
         yield maker
@@ -60,12 +71,39 @@ def test_a_damaged_cache_is_filled_again(server):
     assert server.file.path().read_bytes() == CONTENT
 
 
-@pytest.mark.parametrize(("route", "why"), [("/other", "wrong hash"), ("/gone", "HTTPError")])
+@pytest.mark.parametrize(
+    ("route", "why"), [("/other", "wrong hash"), ("/gone", "HTTP 404 Not Found")]
+)
 def test_a_bad_download_is_refused_without_retrying(server, empty_cache, route, why):
     with pytest.raises(Unavailable, match=f"{why}.*{route}.*CROSSRES_MODELS"):
         attrs.evolve(server.file, url=server.url + route).path()
     assert server.asked == [route]
     assert not list((empty_cache / "models").iterdir())
+
+
+@pytest.mark.parametrize("trouble", [503, 429, "breaks off", "stalls"])
+def test_a_passing_trouble_is_tried_again(server, monkeypatch, trouble):
+    monkeypatch.setattr(download, "TIMEOUT_SECONDS", (5, 0.3 if trouble == "stalls" else 5))
+    server.troubles = [trouble] * 2
+    assert server.file.path().read_bytes() == CONTENT
+    assert server.pauses == ([0, 7, 7] if trouble == 429 else [0, 1, 4])
+
+
+@pytest.mark.parametrize(
+    ("route", "troubles"), [("/gone", []), ("/other", []), ("/w.dat?first", [503])]
+)
+def test_the_next_address_is_tried_at_once(server, route, troubles):
+    server.troubles = list(troubles)
+    file = attrs.evolve(server.file, url=server.url + route, mirrors=(server.file.url,))
+    assert file.path().read_bytes() == CONTENT
+    assert (server.asked, server.pauses) == ([route, "/w.dat"], [0])
+
+
+def test_the_error_gives_the_status_of_each_address(server):
+    server.troubles = [503, 404, 503, 429]
+    with pytest.raises(Unavailable, match=r"w\.dat: HTTP 429 Too Many.*gone: HTTP 404 Not Found"):
+        attrs.evolve(server.file, mirrors=(f"{server.url}/gone",)).path()
+    assert server.asked == ["/w.dat", "/gone", "/w.dat", "/w.dat"]
 
 
 def test_a_folder_of_models_stops_downloads(server, tmp_path, monkeypatch):

@@ -75,7 +75,7 @@ def test_weights_in_another_file_are_among_the_dependencies(network, tmp_path):
         ({"sides": (1, 1, 16, 16)}, Unsupported, "takes 16x16 pictures, not 4x6"),
         ({"sides": (1, 4, 6, 3)}, ConfigError, "4 channels; .* check layout"),
         ({"sides": (4, 6), "scales": (2, 2)}, ConfigError, "a tensor with four axes"),
-        ({"scales": (1, 2, 2, 2)}, ConfigError, r"gives shape \(2, 2, 8, 12\)"),
+        ({"scales": (1, 2, 2, 2)}, ConfigError, r"gives shape \(2, 2, 32, 32\)"),
         ({"gain": 255}, ConfigError, "black is 0 and white is 1"),
         ({"gain": np.nan}, ConfigError, "values from nan"),
         ({"white": 0.0}, ConfigError, "white is 0.0; it must be above black"),

@@ -62,11 +62,13 @@ def test_run_report_and_cache(face_folder, tmp_path, empty_cache, monkeypatch):
     statuses = {row["metric"]: row["status"] for row in read_rows(out / "results.csv")}
     assert (statuses["ssim"], statuses["brisque"]) == ("ok", "skipped")
     assert not list(out.rglob("faces*"))
+    assert not list(empty_cache.rglob("*.npz"))
 
+    assert run_command("report", out).stdout == done.stdout
+    assert list(empty_cache.rglob("*.npz"))
     (empty_cache / "units" / "notes.txt").write_text("mine")
     assert ": removed " in run_command("cache", "--clear").stdout
     assert [path.name for path in (empty_cache / "units").iterdir()] == ["notes.txt"]
-    assert run_command("report", out).stdout == done.stdout
     assert "not a result folder" in run_command("report", tmp_path).stderr
 
 

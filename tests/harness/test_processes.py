@@ -215,10 +215,10 @@ def test_a_console_that_lacks_a_character_gets_a_stand_in(face_folder, tmp_path,
 def test_a_folder_that_cannot_be_written_is_found_before_any_work(
     table, log, tmp_path, monkeypatch
 ):
-    def refuse(dir):  # Permissions would not stop a test that runs as root.
+    def refuse(*_, **__):  # Permissions would not stop a test that runs as root.
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr("tempfile.TemporaryFile", refuse)
+    monkeypatch.setattr("pathlib.Path.touch", refuse)
     with pytest.raises(crossres.ConfigError, match="cannot write in"):
         crossres.run(table, tmp_path / "out", jobs=0)
     assert log() == []

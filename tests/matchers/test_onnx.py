@@ -51,11 +51,16 @@ def test_channels_scaling_and_layout_reach_the_network(tmp_path, batch):
 
 
 @pytest.mark.parametrize(
-    ("preset", "expected"),
-    [("arcface", [1, -1, -1]), ("adaface", [-1, -1, 1]), ("sface", [255, 0, 0])],
+    ("keys", "expected"),
+    [
+        ({"preset": "arcface"}, [1, -1, -1]),
+        ({"preset": "adaface", "order": "bgr"}, [-1, -1, 1]),
+        ({"preset": "adaface", "order": "rgb"}, [1, -1, -1]),
+        ({"preset": "sface"}, [255, 0, 0]),
+    ],
 )
-def test_presets_give_a_red_picture_in_arcfaces_frame(tmp_path, preset, expected):
-    engine = matcher(mirror(tmp_path / "m.onnx", [1, 3, 112, 112]), preset=preset)
+def test_presets_give_a_red_picture_in_arcfaces_frame(tmp_path, keys, expected):
+    engine = matcher(mirror(tmp_path / "m.onnx", [1, 3, 112, 112]), **keys)
     red = np.tile(np.float32([1, 0, 0]), (1, 112, 112, 1))
     assert engine.embed({}, red).reshape(3, -1).mean(axis=1).tolist() == expected
     eyes = engine.frame.face(Square(56 + 56j, 112)).points[:2]
@@ -75,6 +80,7 @@ def test_external_weights_count_among_its_files(tmp_path):
         ({**PLAIN, "size": 9}, "check size, order and layout"),
         ({**PLAIN, "eyes": [0.6, 0.3, 0.4]}, "second must exceed"),
         ({**PLAIN, "order": "grey", "mean": [1, 2, 3]}, "single numbers"),
+        ({"preset": "adaface"}, "'rgb' for those from CVLface.*'bgr' for"),
     ],
 )
 def test_wrong_settings_are_refused_before_any_work(tmp_path, settings, message):

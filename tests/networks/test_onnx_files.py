@@ -1,5 +1,8 @@
 """ONNX files as exporters really write them."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -150,6 +153,69 @@ def test_threads_and_the_device_reach_onnx_runtime(write, monkeypatch):
     monkeypatch.setattr(onnxruntime, "InferenceSession", without_drivers)
     for available in ([], ["CUDAExecutionProvider"]):
         monkeypatch.setattr(onnxruntime, "get_available_providers", available.copy)
-        with pytest.raises(Unavailable, match="cannot start CUDAExecutionProvider"):
+        with pytest.raises(Unavailable, match=r"start CUDAExecutionProvider.*pip uninstall"):
             embed(path, device="cuda:1")
     assert asked == [("CUDAExecutionProvider", {"device_id": "1"})]
+
+
+@pytest.mark.parametrize("model_is_a_link", [True, False])
+def test_weights_may_be_links_as_in_hugging_faces_cache(write, tmp_path, model_is_a_link):
+    gains = np.random.default_rng(0).random((2, 3, 112, 112), np.float32)
+    nodes = [node("Mul", ["x", "a"], ["m"]), node("Add", ["m", "b"], ["s"]), *embedding("s")]
+    plain = write(nodes, FACE | {"old": (FLOAT, [3])}, a=gains[0], b=gains[1])
+    (snapshot := tmp_path / "snapshots/main").mkdir(parents=True)
+    (tmp_path / "blobs").mkdir()
+    path = snapshot / "model.onnx"
+    onnx.save(onnx.load(plain), path, save_as_external_data=True, location="model.onnx_data")
+    for number, name in enumerate(["model.onnx_data", "model.onnx"][: 1 + model_is_a_link]):
+        (snapshot / name).rename(tmp_path / f"blobs/{number}")
+        (snapshot / name).symlink_to(f"../../blobs/{number}")
+    assert np.array_equal(embed(path), embed(plain))
+
+
+@pytest.mark.parametrize("location", ["../secret", "/secret", "..\\secret"])
+def test_weights_outside_the_networks_folder_are_not_read(write, location):
+    path = write([node("Mul", ["x", "a"], ["m"]), *embedding("m")], a=np.float32(1))
+    model = onnx.load(path)
+    model.graph.initializer[0].external_data.add(key="location", value=location)
+    path.write_bytes(model.SerializeToString())
+    with pytest.raises(ConfigError, match="outside its own folder"):
+        embed(path)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (node("RandomUniformLike", ["x"], ["c"]), "another answer each time"),
+        (node("ReduceMean", ["x"], ["c"], axes=[0]), "depend on the other pictures"),
+    ],
+)
+def test_a_network_whose_answers_do_not_repeat_is_refused(write, change, words):
+    with pytest.raises(ConfigError, match=rf"{words}.*\.eval\(\)"):
+        embed(write([change, node("Mul", ["x", "c"], ["m"]), *embedding("m")]))
+    enlarger = write([change, node("Mul", ["x", "c"], ["y"])], {"x": (FLOAT, ["n", 3, "h", "w"])})
+    with pytest.raises(ConfigError, match=words):
+        prepare(resolve({"name": "onnx-sr", "path": enlarger}, "synthesizer"))
+
+
+def test_directml_gets_one_run_at_a_time(write, monkeypatch):
+    running, most = [], []
+
+    class Session:
+        def __init__(self, path, options, providers):
+            self.get_providers, self.disable_fallback = lambda: [providers[0][0]], lambda: None
+
+        def run(self, *_):
+            running.append(self)
+            time.sleep(0.02)
+            most.append(len(running))
+            running.pop()
+
+    monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
+    providers = ["DmlExecutionProvider", "CUDAExecutionProvider"]
+    monkeypatch.setattr(onnxruntime, "get_available_providers", providers.copy)
+    for device, overlaps in (("dml:0", False), ("cuda", True)):
+        session = open_network(write(embedding("x")), device)
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(session.run, range(8)))
+        assert (max(most) > 1) == overlaps

@@ -62,3 +62,27 @@ def test_a_module_that_has_trained_on_gives_new_figures(face_folder):
         )
     assert psnr[0] == 0
     assert psnr[1] < -3
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("form", ["traced", "exported"])
+@pytest.mark.parametrize(
+    ("left_out", "batch", "words"),
+    [
+        (1, 2, "another answer"),
+        (2, 2, "depend on the other|own statistics"),
+        (2, 1, "its own stat|depend"),
+    ],
+    ids=["dropout", "batch norm", "batch norm on one picture"],
+)
+def test_a_module_saved_in_training_mode_is_refused(module, tmp_path, form, left_out, batch, words):
+    del module[left_out]
+    example = torch.tensor(PICTURES[:batch]).permute(0, 3, 1, 2).contiguous()
+    for name, mode in (("training.pt2", True), ("ready.pt2", False)):
+        if form == "traced":
+            torch.jit.trace(module.train(mode), example).save(tmp_path / name)
+        else:
+            torch.export.save(torch.export.export(module.train(mode), (example,)), tmp_path / name)
+    with pytest.raises(ConfigError, match=rf"({words}).*\.eval\(\)"):
+        prepare(resolve(SETTINGS | {"path": tmp_path / "training.pt2"}, "matcher"))
+    prepare(resolve(SETTINGS | {"path": tmp_path / "ready.pt2"}, "matcher"))

@@ -13,9 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crossres import ConfigError, CrossresError
-from crossres.storage.atomic import settle
+from crossres.storage.atomic import atomic_write, settle
 from crossres.storage.cache import Cache, Key
-from crossres.storage.outdir import output_folder
+from crossres.storage.outdir import claim, output_folder
+from crossres.storage.scratch import Scratch
 from crossres.storage.text import plain_text, spreadsheet_text
 
 KEY = Key("0" * 32)
@@ -150,3 +151,22 @@ def test_threads_share_one_folder_for_what_does_not_last(empty_cache, monkeypatc
         paths = set(pool.map(store.path, [cache.Key("0" * 32)] * 4))
     store.close()
     assert len(paths) == 1
+
+
+def test_a_folder_that_refuses_files_is_tried_once(tmp_path, monkeypatch):
+    """On Windows, tempfile and filelock each take this error for a reason to try again."""
+    tried = []
+
+    def refuse(path, *_, **__):
+        tried.append(path)
+        raise PermissionError(13, "Permission denied")
+
+    def write():
+        with atomic_write(tmp_path / "file"):
+            pass
+
+    monkeypatch.setattr("os.open", refuse)
+    for work in (lambda: claim(tmp_path, ()), write, lambda: Scratch(tmp_path)):
+        with pytest.raises((CrossresError, PermissionError), match="Permission denied"):
+            work()
+    assert len(tried) == 3

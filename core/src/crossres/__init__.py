@@ -3,6 +3,7 @@
 A synthesized face is a guess, never evidence.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +41,10 @@ if TYPE_CHECKING:
     from crossres.saved.loading import load
     from crossres.saved.model import Model
     from crossres.storage.cache import scratch_folder
+
+# ONNX Runtime reports to its maker unless this is set before it is imported. No module above
+# imports it, and the processes that crossres starts inherit the setting.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
     "Array",

@@ -45,7 +45,8 @@ def run(
     scheduler
         The address of a Dask scheduler whose workers do the work instead.
     cache
-        False reuses nothing from earlier runs, and keeps nothing for later ones.
+        False reuses nothing from earlier runs, and keeps nothing for later ones. So does an
+        experiment with ``faces = false``, as the cache holds crops and what is learned from them.
     skip_unavailable
         Mark methods that lack a model file as skipped, rather than raise `Unavailable`.
     progress, notify
@@ -67,7 +68,7 @@ def run(
     settings = Settings(
         jobs=core_count() if jobs is None else jobs,
         scheduler=scheduler,
-        cache=cache,
+        cache=cache and experiment.faces,
         skip_unavailable=skip_unavailable,
         progress=progress,
         notify=notify,
@@ -75,6 +76,6 @@ def run(
     results = Results(**attrs.asdict(run_experiment(experiment, settings), recurse=False))
     if out is None:
         return results
-    write_run_folder(results, Path(out), cache=cache)
+    write_run_folder(results, Path(out), cache=settings.cache)
     files = {name: Path(out, STORED, path.name).absolute() for name, path in results.files.items()}
     return attrs.evolve(results, files=files, keeper=None)

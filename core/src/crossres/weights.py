@@ -11,9 +11,8 @@ from crossres.errors import Unavailable
 from crossres.storage.atomic import settle
 from crossres.storage.cache import cache_folder
 from crossres.storage.digest import digest, file_digest
+from crossres.storage.download import DownloadError, download
 from crossres.storage.scratch import Scratch
-
-_TIMEOUT_SECONDS = 5
 
 
 @attrs.frozen
@@ -30,12 +29,15 @@ class ModelFile:
         Where to download it.
     bz2_sha256
         The hash of the download, if that is the file compressed with bzip2.
+    mirrors
+        Further addresses of the same download, which are tried after `url`.
     """
 
     name: str
     sha256: str
     url: str
     bz2_sha256: str | None = None
+    mirrors: tuple[str, ...] = ()
 
     def path(self) -> Path:
         """Return the verified file, or raise `Unavailable`.
@@ -74,27 +76,12 @@ class ModelFile:
             raise Unavailable(f"cannot read {path}: {error.strerror}") from error
 
     def _download(self, folder: Path) -> Path:
-        import pooch
-
-        pooch.get_logger().setLevel("WARNING")
-        remedy = self._remedy("a folder, and set CROSSRES_MODELS to that folder")
+        addresses, packed = (self.url, *self.mirrors), bool(self.bz2_sha256)
         try:
-            return Path(
-                pooch.retrieve(
-                    self.url,
-                    self.bz2_sha256 or self.sha256,
-                    path=folder,
-                    processor=pooch.Decompress("bzip2") if self.bz2_sha256 else None,
-                    downloader=pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS),
-                )
-            )
-        except OSError as error:
-            why = type(error).__name__
-            raise Unavailable(f"cannot download {self.name} ({why}). {remedy}") from error
-        except ValueError as error:
-            raise Unavailable(
-                f"the download of {self.name} has the wrong hash. {remedy}"
-            ) from error
+            return download(addresses, self.bz2_sha256 or self.sha256, folder, bzip2=packed)
+        except DownloadError as error:
+            remedy = self._remedy("a folder, and set CROSSRES_MODELS to that folder")
+            raise Unavailable(f"cannot download {self.name} ({error}). {remedy}") from error
 
     def _remedy(self, place: str) -> str:
         return f"Get {self.url} and {'unpack' if self.bz2_sha256 else 'put'} it in {place}."

@@ -37,7 +37,10 @@ def export_probes(
     """
     claim(folder, ())
     prints, written = Fingerprints(), set[Path]()
-    with closing(Cache()) as cache, closing(Threads(core_count())) as workers:
+    with (
+        closing(Cache(lasting=experiment.faces)) as cache,
+        closing(Threads(core_count())) as workers,
+    ):
         population = load_population(experiment, cache, prints, progress)
         pictures = Pictures(population, Units(prints), experiment.seed)
         scheduler = Scheduler(cache, workers, progress, experiment.time_limit)

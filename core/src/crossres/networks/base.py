@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
@@ -9,11 +10,14 @@ import attrs
 import numpy as np
 
 from crossres import params
-from crossres.errors import Unsupported
+from crossres.errors import ConfigError, Unsupported
 from crossres.numerics.batching import batches
-from crossres.numerics.pixels import Array
+from crossres.numerics.pixels import Array, Images, Shape
+from crossres.numerics.resize import resize
 
 _BATCH = 8
+_ROUNDING = 5e-3  # As a share of an answer's length. Half precision on a GPU stays below it.
+_QUANTISING = 0.1  # A network that rounds each batch to 8 bits stays below this.
 
 
 @attrs.frozen(kw_only=True)
@@ -58,6 +62,7 @@ class Network(ABC):
     white: float | None = None
     files: tuple[Path, ...] = ()
     _one_at_a_time = False
+    _steady = False
 
     def run(self, pictures: Array) -> Array:
         """Return the first output, with one entry a picture.
@@ -90,6 +95,38 @@ class Network(ABC):
                 return self.run(pictures)
             outputs.append(output[: len(given)])
         return np.concatenate(outputs)
+
+    def require_steady(self, answer: Callable[[Images], Array], shape: Shape) -> None:
+        """Raise `ConfigError` if the network behaves as it does in training.
+
+        `answer` runs it on pictures of `shape`, as its method does.
+        """
+        if self._steady:
+            return
+        blotches = np.random.default_rng(0).random((1, 6, 6, 3), np.float32)
+        picture = np.clip(resize(blotches, shape), 0, 1)
+        before = self._statistics()
+        first, again, beside_black = (
+            answer(np.concatenate([picture, other]))[0] for other in (picture, picture, 0 * picture)
+        )
+        length = np.linalg.norm(first)
+        if np.linalg.norm(again - first) > _ROUNDING * length:
+            fault = "gives another answer each time for the same picture"
+        elif np.linalg.norm(beside_black - first) > _QUANTISING * length:
+            fault = "gives answers that depend on the other pictures in a batch"
+        elif not all(map(np.array_equal, before, self._statistics())):
+            fault = "changes its own statistics as it runs"
+        else:
+            self._steady = True
+            return
+        raise ConfigError(
+            f"{self.name} {fault}. Call .eval() on the module before you export or trace it, and "
+            "turn off any noise that it adds"
+        )
+
+    def _statistics(self) -> list[Array]:
+        """Return a copy of whatever it would update in training, if that can be seen."""
+        return []
 
     @abstractmethod
     def _run(self, batch: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,8 @@ _LARGEST_REWRITTEN = 2**30
 
 def facts(path: Path) -> bytes:
     """Return, as JSON, the files that hold a graph's weights, and its input's scale."""
-    graph = _load(path, weights=False).graph
-    entries = (entry for tensor in graph.initializer for entry in tensor.external_data)
-    files = sorted({entry.value for entry in entries if entry.key == "location"})
+    graph = _load(path).graph
+    files = sorted({place["location"] for _, place in _stored_apart(path, graph)})
     return json.dumps({"files": files, "white": _expected_white(graph)}).encode()
 
 
@@ -26,14 +25,17 @@ def rewritten(path: Path, *, for_cpu: bool) -> bytes:
 
     The result is empty if the file is best used as it is.
     """
-    sizes = (path.parent / name for name in [path.name, *json.loads(facts(path))["files"]])
-    if sum(file.stat().st_size for file in sizes) > _LARGEST_REWRITTEN:
+    model = _load(path)
+    apart = list(_stored_apart(path, model.graph))
+    files = {path.parent / place["location"] for _, place in apart}
+    if sum(file.stat().st_size for file in (path, *files)) > _LARGEST_REWRITTEN:
         return b""
-    model = _load(path, weights=True)
+    for tensor, place in apart:
+        _bring_in(tensor, path.parent / place["location"], place)
     graph, stored = model.graph, {tensor.name for tensor in model.graph.initializer}
     used = {name for node in _nodes(graph) for name in node.input}
     needed = [entry for entry in graph.input if entry.name in used and entry.name not in stored]
-    changed = len(needed) < len(graph.input)
+    changed = len(needed) < len(graph.input) or any(file.is_symlink() for file in files)
     del graph.input[:]
     graph.input.extend(needed)
     model.ir_version = max(model.ir_version, 4)  # From which weights need not be listed as inputs.
@@ -60,13 +62,40 @@ def dequantised(node: Any, codes: Any, *by_block: Any) -> Any:
     return (codes.astype(scale.dtype) - sum(part.astype(scale.dtype) for part in zero)) * scale
 
 
-def _load(path: Path, *, weights: bool) -> Any:
+def _load(path: Path) -> Any:
     import onnx
 
     try:
-        return onnx.load(path, format="protobuf", load_external_data=weights)
+        return onnx.load(path, format="protobuf", load_external_data=False)
     except Exception as error:  # Protobuf and onnx each have errors of their own.
         raise ConfigError(f"{path} is not a usable ONNX network: {error}") from error
+
+
+def _stored_apart(path: Path, graph: Any) -> Iterator[tuple[Any, dict[str, str]]]:
+    """Yield each tensor that lies in another file, with its location, offset and length there."""
+    attributes = [item for node in _nodes(graph) for item in node.attribute]
+    tensors = [
+        *graph.initializer,
+        *(t for item in attributes for t in (item.t, *item.g.initializer)),
+    ]
+    for tensor in (tensor for tensor in tensors if tensor.external_data):
+        place = {entry.key: entry.value for entry in tensor.external_data}
+        name = PureWindowsPath(place.get("location", ""))  # Which takes either kind of slash.
+        if not name.parts or name.anchor or ".." in name.parts:
+            raise ConfigError(f"{path} names weights outside its own folder: {name.as_posix()}")
+        yield tensor, place
+
+
+def _bring_in(tensor: Any, file: Path, place: dict[str, str]) -> None:
+    """Read a tensor's bytes. onnx's own reader refuses links, as in Hugging Face's cache."""
+    try:
+        with file.open("rb") as stored:
+            stored.seek(int(place.get("offset", 0)))
+            tensor.raw_data = stored.read(int(place.get("length", -1)))
+    except (OSError, ValueError) as error:
+        raise ConfigError(f"cannot read the weights in {file}: {error}") from error
+    tensor.ClearField("external_data")
+    tensor.ClearField("data_location")
 
 
 def _nodes(graph: Any) -> Iterator[Any]:

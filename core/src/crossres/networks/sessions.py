@@ -3,7 +3,7 @@
 import platform
 import threading
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ _PROVIDERS = {
 }
 _CODE = Path(__file__), Path(__file__).with_name("graph.py")
 _WEIGHTS = "weights"
-_OPENING = threading.Lock()
+_OPENING, _DIRECT_ML = threading.Lock(), threading.Lock()
 
 
 def open_network(path: str | Path, device: str = "cpu", threads: int = 1) -> Any:
@@ -38,8 +38,7 @@ def open_built(
     For the CPU, the cache holds the graph as ONNX Runtime has optimised it, with its weights in a
     file that is mapped into memory. It then opens ten times as fast, and processes share it.
     """
-    import onnxruntime
-
+    onnxruntime = _runtime()
     on_cpu = device == "cpu"
 
     def write(path: Path) -> None:
@@ -65,9 +64,27 @@ def open_built(
         return _session(path, device, threads, on_cpu)
 
 
-def _options(threads: int) -> Any:
+@cache
+def _runtime() -> Any:
     import onnxruntime
 
+    # For builds that ignore ORT_DISABLE_TELEMETRY, and programs that imported it before crossres.
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+def _in_turn(run: Callable[..., Any]) -> Callable[..., Any]:
+    """DirectML allows one run at a time on a session, and its sessions share an allocator."""
+
+    def run_alone(*arguments: Any, **keys: Any) -> Any:
+        with _DIRECT_ML:
+            return run(*arguments, **keys)
+
+    return run_alone
+
+
+def _options(threads: int) -> Any:
+    onnxruntime = _runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
     options.log_severity_level = 4  # Errors are raised; logging them too would print them twice.
@@ -76,8 +93,7 @@ def _options(threads: int) -> Any:
 
 @lru_cache(maxsize=8)
 def _session(path: Path, device: str, threads: int, optimised: bool, *_version: int) -> Any:
-    import onnxruntime
-
+    onnxruntime = _runtime()
     kind, _, number = device.partition(":")
     if kind not in _PROVIDERS:
         raise ConfigError(
@@ -86,8 +102,10 @@ def _session(path: Path, device: str, threads: int, optimised: bool, *_version: 
     # Asked for a provider that it cannot start, ONNX Runtime would only warn, and use the CPU.
     provider = _PROVIDERS[kind]
     lacking = Unavailable(
-        f"device is {device!r}, but this ONNX Runtime cannot start {provider}. Install a build "
-        "that has it, such as onnxruntime-gpu, and its drivers; or set device = 'cpu'"
+        f"device is {device!r}, but this ONNX Runtime cannot start {provider}. Its builds "
+        "overwrite each other, so first run pip uninstall onnxruntime. Then install one that has "
+        "this provider, such as onnxruntime-gpu or onnxruntime-directml, and its drivers. Or set "
+        "device = 'cpu'"
     )
     if provider not in onnxruntime.get_available_providers():
         raise lacking
@@ -103,4 +121,6 @@ def _session(path: Path, device: str, threads: int, optimised: bool, *_version: 
     if provider not in session.get_providers():
         raise lacking
     session.disable_fallback()
+    if kind == "dml":
+        session.run = _in_turn(session.run)
     return session

@@ -60,6 +60,10 @@ class TorchNetwork(Network):
             output = next(iter(output.values() if isinstance(output, dict) else output))
         return np.asarray(output.float().cpu().numpy())
 
+    def _statistics(self) -> list[Array]:
+        buffers = self._module.named_buffers()
+        return [np.array(b.tolist()) for name, b in buffers if name.endswith("running_mean")]
+
 
 def _require(device: str) -> None:
     try:
@@ -88,8 +92,8 @@ def _loaded(path: Path, device: str, threads: int, _version: str) -> TorchNetwor
     if not scripted and not any(name.endswith(".json") for name in names):
         raise ConfigError(
             f"{path} is neither TorchScript nor an exported program. If it holds only weights, "
-            "load them into their module and save that with torch.export.save, or give the module "
-            "in Python"
+            "load them into their module, call its .eval(), and save it with torch.export; or give "
+            "the module in Python"
         )
     try:
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:

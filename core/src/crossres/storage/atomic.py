@@ -1,7 +1,6 @@
 """Writes that either finish or leave the old file as it was."""
 
-import os
-import tempfile
+import secrets
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,18 +13,30 @@ from crossres.errors import CrossresError
 
 
 @contextmanager
+def partial_file(folder: Path) -> Iterator[Path]:
+    """Yield a new, empty file that only its owner can read. It is removed unless it was moved.
+
+    `tempfile` is no use here: on Windows, before Python 3.13, it takes a folder that cannot be
+    written for a name that is taken, and tries others without end.
+    """
+    path = folder / f".crossres-{secrets.token_hex(8)}.part"
+    path.touch(0o600, exist_ok=False)
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
 def atomic_write(
     path: Path, place: Callable[[Path, Path], object] = Path.replace
 ) -> Iterator[IO[bytes]]:
     """Yield a file that `place` moves to `path` once it is whole. Only its owner can read it."""
     try:
-        handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=".crossres-", suffix=".part")
-        try:
-            with os.fdopen(handle, "wb") as file:
+        with partial_file(path.parent) as temporary:
+            with temporary.open("wb") as file:
                 yield file
-            place(Path(temporary), path)
-        finally:
-            Path(temporary).unlink(missing_ok=True)
+            place(temporary, path)
     except OSError as error:
         raise CrossresError(f"cannot write {path}: {error.strerror or error}") from error
 

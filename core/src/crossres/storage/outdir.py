@@ -5,13 +5,12 @@ They hold faces and scores, so only their owner can read what is new in them.
 
 import json
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from crossres.errors import ConfigError, CrossresError
-from crossres.storage.atomic import atomic_write
+from crossres.storage.atomic import atomic_write, partial_file
 from crossres.storage.digest import file_digest
 from crossres.storage.scratch import Scratch
 
@@ -36,7 +35,8 @@ def require_writable(folder: Path) -> None:
     """Raise `ConfigError` unless files can be made in a folder, which need not exist yet."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     try:
-        tempfile.TemporaryFile(dir=existing).close()
+        with partial_file(existing):
+            pass
     except OSError as error:
         why = error.strerror
         raise ConfigError(f"cannot write in {existing}: {why}. Choose another --out.") from error

@@ -22,6 +22,8 @@ class Scratch:
         remove_abandoned(parent)
         self.path = parent / f".crossres-{secrets.token_hex(4)}"
         lock = _lock(self.path)
+        # On Windows, filelock would wait for ever for a lock file that it may not create.
+        Path(lock.lock_file).touch(0o600)
         lock.acquire()
         self.close = weakref.finalize(self, _remove, self.path, lock)
         self.path.mkdir(mode=0o700)

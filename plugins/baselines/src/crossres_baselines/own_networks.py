@@ -1,6 +1,8 @@
 """A user's own super-resolution network, in ONNX or in PyTorch."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -15,6 +17,7 @@ from crossres.numerics.resize import resize
 from crossres_baselines._luminance import with_chroma
 
 _PIXELS_AT_ONCE = 2**18
+_USUAL_SIDES = (16, 8, 12, 24, 32, 48, 64, 96, 112, 128, 256, 512)
 
 
 @attrs.frozen(kw_only=True)
@@ -60,6 +63,12 @@ class NetworkSynthesizer(Running, ABC):
                 f"{network.name} takes {list(network.shape)}, which as {self.layout} has "
                 f"{channels} channels; it must have 1 or 3, so check layout"
             )
+        height, width = (network.shape[self.layout.index(axis)] for axis in "hw")
+        run = partial(self._through, network, channels=channels)
+        for shape in dict.fromkeys((height or side, width or side) for side in _USUAL_SIDES):
+            with suppress(Unsupported):  # Its size may be fixed inside, where it does not show.
+                network.require_steady(run, shape)
+                break
         return list(network.files)
 
     def synthesize(self, state: State, low: Images, shape: Shape) -> Images:

@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -118,7 +117,7 @@ class Command:
 
     def _run(self, step: str, *paths: Path) -> None:
         # A pipe would stay open for as long as any child of the program lives.
-        with tempfile.TemporaryFile() as log:
+        with paths[0].with_name("log").open("w+b") as log:
             try:
                 process = subprocess.Popen(
                     [*self._command(), step, *paths],

@@ -36,6 +36,7 @@ class DlibResNet(Running, EmbeddingMatcher):
     """
 
     citation: ClassVar[str] = citations.DLIB
+    two_people_below: ClassVar[float] = -0.7
 
     def prepare(self) -> list[Path]:
         return [WEIGHTS.path()]

@@ -18,7 +18,7 @@ from crossres_matchers.embedding import EmbeddingMatcher, in_chunks
 _PRESETS: dict[str | None, dict[str, Any]] = {
     None: {},
     "arcface": {"size": 112, "order": "rgb", "mean": 127.5, "std": 127.5},
-    "adaface": {"size": 112, "order": "bgr", "mean": 127.5, "std": 127.5},
+    "adaface": {"size": 112, "mean": 127.5, "std": 127.5},
     "sface": {"size": 112, "order": "rgb", "mean": 0.0, "std": 1.0},
 }
 _CHUNK = 32
@@ -41,7 +41,7 @@ class NetworkMatcher(Running, EmbeddingMatcher):
     size
         The side of the network's input, in pixels.
     order
-        Its colour channels.
+        Its colour channels. The preset ``adaface`` needs this too, as its networks differ in it.
     mean, std
         One number, or one for each channel in that order.
     eyes
@@ -64,6 +64,11 @@ class NetworkMatcher(Running, EmbeddingMatcher):
     layout: Literal["nchw", "nhwc"] = "nchw"
 
     def __attrs_post_init__(self) -> None:
+        if self.preset == "adaface" and self.order is None:
+            raise ValueError(
+                "order is missing, and AdaFace's networks differ in it: set order = 'rgb' for "
+                "those from CVLface and Hugging Face, or 'bgr' for AdaFace's own repository"
+            )
         for name in ("size", "order", "mean", "std"):
             if self._setting(name) is None:
                 raise ValueError(
@@ -86,9 +91,9 @@ class NetworkMatcher(Running, EmbeddingMatcher):
         return attrs.evolve(ARCFACE, side=self._setting("size")) if self.preset else DLIB
 
     def prepare(self) -> list[Path]:
-        """Try the network on one picture, and return any other files that hold its weights."""
+        """Try the network, and return any other files that hold its weights."""
         try:
-            self.embed({}, np.full((1, 8, 8, 1), 0.5, dtype=np.float32))
+            self.network().require_steady(lambda pictures: self.embed({}, pictures), (16, 16))
         except Unsupported as error:
             raise ConfigError(f"{error}; check size, order and layout") from error
         return list(self.network().files)

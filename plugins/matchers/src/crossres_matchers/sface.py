@@ -14,12 +14,16 @@ from crossres.weights import ModelFile
 from crossres_matchers import citations, sface_graph
 from crossres_matchers.embedding import EmbeddingMatcher, in_chunks
 
+_FILE = "face_recognition_sface_2021dec_int8bq.onnx"
 WEIGHTS = ModelFile(
-    name="face_recognition_sface_2021dec_int8bq.onnx",
+    name=_FILE,
     sha256="fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
-    url="https://media.githubusercontent.com/media/opencv/opencv_zoo/"
-    "966be4cb6eefc2a4f586ed0581bf4bbaa2533070/models/face_recognition_sface/"
-    "face_recognition_sface_2021dec_int8bq.onnx",
+    url=f"https://huggingface.co/opencv/face_recognition_sface/resolve/main/{_FILE}",
+    # This Git LFS store has a quota, which has run out before.
+    mirrors=(
+        "https://media.githubusercontent.com/media/opencv/opencv_zoo/"
+        f"966be4cb6eefc2a4f586ed0581bf4bbaa2533070/models/face_recognition_sface/{_FILE}",
+    ),
 )
 GRAPH_CODE = tuple(Path(str(module.__file__)) for module in (sface_graph, rewriting))
 
@@ -38,6 +42,7 @@ class SFace(Running, EmbeddingMatcher):
 
     citation: ClassVar[str] = citations.SFACE
     frame: ClassVar[Frame] = ARCFACE
+    two_people_below: ClassVar[float] = 0.28
 
     def prepare(self) -> list[Path]:
         return [WEIGHTS.path()]
