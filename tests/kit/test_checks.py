@@ -3,6 +3,7 @@
 import ctypes
 import subprocess
 import sys
+import time
 from typing import ClassVar
 
 import attrs
@@ -239,3 +240,62 @@ def test_settings_are_toml_or_plain_text():
 def test_the_helper_does_not_import_pytest():
     code = "import sys, crossres.testing; sys.exit('pytest' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def crash(self, *arguments):
+    raise RuntimeError("it crashed")
+
+
+def through_a_shared_buffer(self, state, low):
+    LEFT_IN_MODULE["buffer"] = low
+    time.sleep(0.005)
+    return Projector.project_low(self, state, LEFT_IN_MODULE["buffer"])
+
+
+def for_one_size(self, state, low):
+    return flatten(low)[:, :64].reshape(len(low), 4, 16).mean(axis=1) @ state["axes"][:, :16].T
+
+
+@pytest.mark.parametrize(
+    ("members", "checks", "words"),
+    [
+        ({"weigh": crash}, "outputs", "it crashed"),
+        ({"weigh": lambda _, state, probes: np.zeros(len(probes))}, "outputs", "not above 0"),
+        ({"weigh": lambda _, state, p: np.full(len(p), len(p))}, "batch", "weigh changed"),
+        ({"weigh": 2.0}, "members", "must be a method"),
+        ({"features": crash}, "outputs", "it crashed"),
+        ({"any_size": True, "project_low": for_one_size}, "any_size", "ValueError"),
+        ({"any_size": "no"}, "members", "True or False"),
+        ({"thread_safe": True, "project_low": through_a_shared_buffer}, "threads", "thread_safe"),
+        ({"frame": "arcfase"}, "members", "frame is 'arcfase'"),
+        ({"frame": 112}, "members", "frame is 112"),
+        ({"frame": property(lambda self: self.typo)}, "members", "typo"),
+        ({"train_on": "galery"}, "members", "train_on is 'galery'"),
+        ({"needs_training": crash}, "members", "it crashed"),
+        ({"needs_training": lambda *_: None}, "members", "True or False"),
+        ({"default_grid": {"kepe": [1]}}, "members", "Did you mean 'keep'"),
+        ({"default_grid": {"keep": ["many"]}}, "members", "whole number"),
+        ({"default_grid": {"keep": 3}}, "members", "a list of values"),
+        ({"prepare": lambda _: ["gone.onnx"]}, "members", "gone.onnx, which does not exist"),
+        ({"first_right": {16: 54}}, "members", "within 0..1"),
+        ({"two_people_below": "low"}, "members", "must be a score"),
+        ({"device": "the GPU"}, "members", "device is 'the GPU'"),
+        ({"runs_programs": "False"}, "members", "True or False"),
+        ({"title": 3}, "members", "must be text"),
+        ({"citation": "Lee et al., 2020"}, "members", "BibTeX"),
+    ],
+    ids=lambda value: " ".join(value) if isinstance(value, dict) else "",
+)
+def test_a_faulty_optional_member_fails_its_check(members, checks, words):
+    method = attrs.frozen(slots=False)(type("Faulty", (Projector,), members))
+    found = {f.check: f.detail for f in run_checks(method(), 8, 16) if f.status == "failed"}
+    assert set(found) == {checks}
+    assert words in found[checks]
+
+
+def test_sound_optional_members_pass():
+    members = {"any_size": True, "thread_safe": True, "frame": "arcface", "train_on": "gallery"}
+    members |= {"weigh": lambda _, state, probes: 1 + probes[:, 0] ** 2, "title": "Sound"}
+    findings = list(run_checks(attrs.frozen(type("Sound", (Projector,), members))(), 8, 16))
+    assert {found.status for found in findings} == {"passed"}
+    assert {"members", "any_size", "threads"} <= {found.check for found in findings}

@@ -6,6 +6,7 @@ import io
 import json
 import traceback
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -16,12 +17,14 @@ import numpy as np
 from crossres.errors import ConfigError, ContractError, CrossresError, Unsupported, explain
 from crossres.kit import HIGH_SIZE, SIZE
 from crossres.kit.faces import sample_faces
+from crossres.kit.members import faults_of
 from crossres.kit.outputs import Case, Output, Spy, fit, outputs_of, require_enrolment, require_same
 from crossres.methods.checked import Method
 from crossres.methods.registry import METHOD_KINDS, ON_THE_SPOT
 from crossres.methods.resolve import Choice, as_table, prepare, resolve
 from crossres.methods.structure import Opaque, leaves
 from crossres.numerics.pixels import Array, State, shape_of
+from crossres.numerics.resize import resize
 from crossres.storage.atomic import write_arrays
 
 LARGEST_SIZE = 256
@@ -72,6 +75,12 @@ class Trial:
         return method
 
 
+def members(trial: Trial) -> None:
+    """Each optional member has a value of the right kind, and names only what exists."""
+    if faults := faults_of(trial.method, (shape_of(trial.case.low), shape_of(trial.case.high))):
+        raise ContractError("; ".join(faults))
+
+
 def outputs(trial: Trial) -> None:
     """Every step runs, and returns the right shape, finite and in range."""
     watched = attrs.evolve(trial.method, instance=Spy(trial.method.instance, trial.touched))
@@ -95,6 +104,30 @@ def flat(trial: Trial) -> None:
 def sizes(trial: Trial) -> None:
     """A matcher compares small probes with a large gallery, or declines to."""
     outputs_of(trial.method, trial.state, trial.case._replace(high=trial.case.low))
+
+
+def any_size(trial: Trial) -> None:
+    """A method that says so takes probes of several sizes, and between them, after one fit."""
+    own, large = min(shape_of(trial.case.low)), min(shape_of(trial.case.high))
+    told = tuple(sorted({max(2, own // 2), own, large}))
+    state = fit(trial.method, attrs.evolve(trial.case.train, sizes=told))
+    for size in sorted({*told, (told[0] + own) // 2, (own + large) // 2}):
+        low = np.clip(resize(trial.case.high, (size, size)), 0, 1)
+        # A matcher's probes are the case's large ones.
+        high = low if trial.method.kind == "matcher" else trial.case.high
+        outputs_of(trial.method, state, trial.case._replace(low=low, high=high))
+
+
+def threads(trial: Trial) -> None:
+    """A method that says that it is thread-safe gives each of several threads its own answers."""
+    probes, gallery = np.arange(len(trial.case.low)), np.arange(len(trial.case.gallery))
+
+    def in_turn(turn: int) -> None:
+        rows = np.roll(probes, turn), np.roll(gallery, turn)
+        _require_same_part(trial, *rows, "when several threads ran it; set thread_safe to False")
+
+    with ThreadPoolExecutor(len(probes)) as pool:
+        list(pool.map(in_turn, probes.tolist()))
 
 
 def repeatable(trial: Trial) -> None:
@@ -176,7 +209,16 @@ def run_checks(choice: Choice, size: int = SIZE, high_size: int = HIGH_SIZE) -> 
     method: Method = resolve(choice, *METHOD_KINDS)
     prepare(method)
     unused = copy.copy(method.instance)
+    declared = _finding(Trial(method, as_table(choice), pictures["grey"], unused), "any", members)
+    yield declared
+    if declared.status == "failed":
+        return
+
     checks = [flat, repeatable, batch, order, saving]
+    if method.takes_pairs and method.any_size:
+        checks.append(any_size)
+    if getattr(method.instance, "thread_safe", False):
+        checks.append(threads)
     if method.kind == "matcher":
         checks.append(sizes)
     elif hasattr(method.instance, "fit_grid"):

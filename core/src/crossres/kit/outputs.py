@@ -1,6 +1,7 @@
 """One method put to work on drawn faces, with its outputs in a form that can be compared."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import attrs
@@ -10,7 +11,7 @@ from crossres.contract import Templates, Training
 from crossres.errors import ContractError, Unsupported
 from crossres.kit.faces import sample_faces
 from crossres.methods.checked import CheckedMatcher, Method
-from crossres.numerics.pixels import Array, Images, Shape, State, shape_of
+from crossres.numerics.pixels import Array, Images, Shape, State, flatten, shape_of
 from crossres.recognition.recognizer import Recognizer
 from crossres.storage.digest import digest
 
@@ -71,20 +72,25 @@ def outputs_of(method: Method, state: State, case: Case) -> list[Output]:
     probes = first(state, case.high if matcher else case.low, shape)
     found = [Output(first.name, "p", _enrolled_values(probes))]
     for step in recognizer.gallery.steps:
-        gallery = step(state, case.gallery, shape)
+        gallery, comparer = step(state, case.gallery, shape), recognizer.comparer
         scores = np.zeros((len(probes.ok), len(gallery.ok)))
         if probes.ok.any() and gallery.ok.any():
             enrolled = probes.values[probes.ok], gallery.values[gallery.ok]
-            scores[np.ix_(probes.ok, gallery.ok)] = recognizer.comparer.compare(state, *enrolled)
+            scores[np.ix_(probes.ok, gallery.ok)] = comparer.compare(state, *enrolled)
         masks = [Output("enrol's mask", "p", probes.ok), Output("enrol's mask", "g", gallery.ok)]
         found = [
             *masks,
             *found,
             Output(step.name, "g", _enrolled_values(gallery)),
             Output("compare", "pg", scores),
+            _each("weigh", "p", partial(comparer.weigh, state), probes),
+            _each("features", "p", partial(comparer.features, state), probes),
+            _each("features", "g", partial(comparer.features, state), gallery),
         ]
     if isinstance(method, CheckedMatcher) and hasattr(method.instance, "embed"):
-        found.append(Output("embed", "p", method.embed(state, case.high)))
+        embeddings = method.embed(state, case.high)
+        found.append(Output("embed", "p", embeddings))
+        found.append(Output("weigh", "p", method.weigh(state, embeddings)))
     return found
 
 
@@ -144,6 +150,14 @@ def _arrays(values: Any) -> Iterator[Array]:
             yield from _arrays(value.values())
         elif isinstance(value, Training):
             yield from _arrays(attrs.astuple(value, recurse=False))
+
+
+def _each(step: str, axis: str, call: Callable[[Array], Array], templates: Templates) -> Output:
+    """Return what a step gives for the templates that did not fail, summed to one number each."""
+    values = np.zeros(len(templates.ok))
+    if templates.ok.any():
+        values[templates.ok] = flatten(np.abs(call(templates.values[templates.ok]))).sum(axis=1)
+    return Output(step, axis, values)
 
 
 def _enrolled_values(templates: Templates) -> Array:
