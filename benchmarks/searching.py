@@ -10,7 +10,7 @@ import numpy as np
 from crossres import Array, Camera, Faces, Model
 from crossres.frames import ARCFACE
 from crossres.numerics.pixels import Rows, to_pillow
-from crossres.saved.identifying import identify_files
+from crossres.saved.identifying import Unanswered, identify_files
 
 
 class Outcomes(NamedTuple):
@@ -30,7 +30,8 @@ def search(model: Model, faces: Faces, rows: Iterable[int], camera: Camera, size
             photo, rng = faces.picture(row), np.random.default_rng([size, row])
             for n, seen in enumerate(camera.capture(photo, faces.square(row, ARCFACE), size, rng)):
                 to_pillow(seen.pixels).save(folder / f"{n}.png")
-        found = {s.probe: s for s in identify_files(model, folders, [], top=1, tracks=True)}
+        sightings = identify_files(model, folders, Unanswered(), top=1, tracks=True)
+        found = {sighting.probe: sighting for sighting in sightings}
     outcomes = np.zeros((3, len(folders)), bool)
     for place, (folder, row) in enumerate(folders.items()):
         if (sighting := found.get(folder)) and sighting.candidates:

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from crossres import ContractError, Faces, InputError, Unavailable
+from crossres import ContractError, Faces, InputError, Unavailable, read_picture
+from crossres.data.locating import subject_among
 from crossres.data.orl import orl_entries, read_orl
 from crossres.frames import DLIB, Square, cut
 from crossres.records import Face
@@ -37,7 +38,7 @@ def spy(offer, empty_cache):
 
         def detect(self, picture):
             calls.append(picture.shape)
-            boxes = (0, 0, 30, 30), (40, 45, self.side, self.side)
+            boxes = (0, 0, self.side, self.side), (30, 35, 30, 30)
             return [] if picture[0, 0, 0] else [Face(box=box) for box in boxes]
 
     offer("aligner", "spy", Spy)
@@ -79,7 +80,7 @@ def test_shrinking_does_not_alias(across):
     assert np.abs(cut(checks, Square(200 + 200j, across), 16).astype(int) - 100).max() <= 3
 
 
-def test_detection_takes_the_central_face_and_is_cached_by_content(tmp_path, put, spy):
+def test_detection_takes_the_subject_and_is_cached_by_content(tmp_path, put, spy):
     photo = np.random.default_rng(0).integers(1, 256, (100, 100), np.uint8)
     put("set/a/none.png", photo.copy())
     photo[0, 0] = 0
@@ -87,7 +88,7 @@ def test_detection_takes_the_central_face_and_is_cached_by_content(tmp_path, put
     put("set/b/tiny.png", shape=(10, 10))
     data = Faces.read(tmp_path / "set", size=12, aligner="spy")
     assert data.usable.tolist() == [False, True, True]
-    assert np.array_equal(data.crops()[1, ..., 0], photo[45:57, 40:52])
+    assert np.array_equal(data.crops(side=30)[1, ..., 0], photo[35:65, 30:60])
     expected = {"No face": "a/none", "Several": "a/two", "At most 64 px": "b/tiny"}
     for note, (start, name) in zip(data.notes, expected.items(), strict=False):
         assert note.startswith(start)
@@ -155,3 +156,30 @@ def test_real_photos_are_all_found(real_data, dlib, aligner):
     data = Faces.read(real_data / "yale-original", layout="yale", aligner=aligner)
     assert (len(set(data.subjects)), data.usable.sum()) == (15, 165)
     assert len(set(originals(data)[0])) == 165 - 9
+
+
+@pytest.mark.parametrize(
+    ("squares", "subject"),
+    [
+        pytest.param([(240, 270), (620, 60)], 0, id="a small bystander nearer the centre"),
+        pytest.param([(150, 200), (500, 90)], 0, id="a small bystander at the very centre"),
+        pytest.param([(500, 350), (880, 400)], 0, id="a press photograph"),
+        pytest.param([(420, 200), (800, 130)], 0, id="larger and nearer the centre"),
+        pytest.param([(200, 270), (500, 170)], None, id="one larger and one central"),
+        pytest.param([(330, 270), (690, 270)], None, id="side by side"),
+        pytest.param([(500, 150), (200, 150), (800, 150)], None, id="a group"),
+    ],
+)
+def test_the_subject_is_the_face_that_plainly_leads(squares, subject):
+    faces = [Face(box=(x - side / 2, 300 - side / 2, side, side)) for x, side in squares]
+    for order in (faces, faces[::-1]):
+        assert subject_among(order, (600, 1000)) == (None if subject is None else faces[subject])
+
+
+def test_the_subject_of_an_lfw_photograph_is_its_central_face(real_data, modern):
+    """Each of these has a second face that is larger, or close to the centre."""
+    aligner = Faces.read("orl").spec.make_aligner()
+    for name in ("p0595/3", "p0470/2", "p1173/3", "p0346/2", "p0882/1", "p0415/1", "p1083/3"):
+        faces = aligner.detect(photo := read_picture(real_data / f"lfw-photos/{name}.jpg"))
+        assert len(faces) > 1
+        assert subject_among(faces, photo.shape) == faces[0]

@@ -30,7 +30,7 @@ def test_order_is_natural_whatever_the_prefix_or_suffix(tmp_path, put, prefix, s
 
 
 def test_litter_is_ignored_and_counted(tmp_path, put):
-    for name in ("a/1.png", "b/1.png", "__MACOSX/a/1.png", ".thumbs/1.png", "montage.png"):
+    for name in ("a/1.png", "b/1.png", "__MACOSX/a/1.png", ".thumbs/1.png"):
         put(name)
     for name in (".DS_Store", "a/._1.jpg", "a/Thumbs.db", "README"):
         (tmp_path / name).write_text("BMW drivers")
@@ -41,7 +41,6 @@ def test_litter_is_ignored_and_counted(tmp_path, put):
     data = load(tmp_path)
     assert data.names.tolist() == ["a/1.png", "b/1.png"]
     assert "(10)" in data.notes[0]
-    assert "leaves out (1): montage.png" in data.notes[1]
 
 
 def test_all_bad_files_are_named_at_once(tmp_path, put, face):
@@ -123,6 +122,7 @@ def test_role_folders_give_roles(tmp_path, put):
         ([], "holds no pictures"),
         (["train/a/1.png", "test/a/1.png"], "look like splits.*level = 2"),
         (["gallery/a.png", "probe/a/1.png"], r"a\.png has no subject"),
+        (["gallery/a/1.png", "b.png"], r"b\.png has no role"),
     ],
 )
 def test_folders_that_name_no_subjects_are_refused(tmp_path, put, names, message):
@@ -220,3 +220,75 @@ def test_folders_that_differ_only_in_spelling_stay_two_people_with_a_note(tmp_pa
 def test_an_avif_picture_is_read(tmp_path, face):
     Image.fromarray(face).save(tmp_path / "a.avif", quality=100)
     assert np.abs(load(tmp_path).picture(0)[..., 0].astype(int) - face).max() <= 2
+
+
+@pytest.mark.parametrize(
+    "stems",
+    [
+        ["Ann Lee", "Ann Lee (2)"],
+        ["Ann Lee", "Ann Lee - Copy"],
+        ["Ann Lee", "Ann Lee - Copy (2)", "Ann Lee copy 2"],
+        ["Ann Lee", "Copy of Ann Lee"],
+        ["Ann Lee", "Ann Lee - Kopie"],
+        ["Ann Lee(1)"],
+        ["Ann Lee 1", "Ann Lee 2"],
+        ["Ann Lee", "Ann Lee2"],
+        ["Ann Lee_001", "Ann Lee_002"],
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("others", [[], ["Bo"]], ids=["alone", "among others"])
+def test_further_pictures_of_one_person_get_a_question(tmp_path, put, stems, others):
+    for stem in stems + others:
+        put(f"{stem}.jpg")
+    with pytest.raises(InputError, match=r"show 'Ann Lee', or someone.*--layout"):
+        load(tmp_path)
+    assert set(load(tmp_path, layout="numbered").subjects) == {"Ann Lee", *others}
+    assert set(load(tmp_path, layout="names").subjects) == {*stems, *others}
+
+
+@pytest.mark.parametrize("other", ["ann_lee", "Ann Lee profile", "Ann Lee-edited", "AnnLee"])
+def test_a_name_that_may_be_anothers_gets_a_question(tmp_path, put, other):
+    put("Ann Lee.jpg")
+    put(f"{other}.png")
+    with pytest.raises(InputError, match="or someone of its own name"):
+        load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "stems",
+    [
+        ["001", "002", "010"],
+        ["s1", "s2", "s10"],
+        ["EMP001", "EMP002"],
+        ["person 1", "person 2"],
+        ["Ann Lee", "Ann Leeson", "Ann Park", "Lee"],
+        ["1-1", "11-0", "Copycat", "Xerox Copyland"],
+    ],
+    ids=str,
+)
+def test_plain_names_get_no_question(tmp_path, put, stems):
+    for stem in stems:
+        put(f"{stem}.jpg")
+    assert sorted(load(tmp_path).subjects) == sorted(stems)
+
+
+@pytest.mark.parametrize("above", ["", "unzipped/"])
+def test_files_beside_folders_are_people_too(tmp_path, put, above):
+    for name in ("Ann/1.jpg", "Ann/2.jpg", "Ann/3.jpg", "Ann/4.jpg", "Ann.jpg", "Bo.jpg", "Cy.jpg"):
+        put(above + name)
+    assert load(tmp_path).subjects.tolist() == ["Ann"] * 5 + ["Bo", "Cy"]
+    only_folders = {"name": "folders", "level": 1 + bool(above)}
+    assert load(tmp_path, layout=only_folders).subjects.tolist() == ["Ann"] * 4
+
+
+def test_files_beside_a_folder_of_photos_are_people_too(tmp_path, put):
+    for name in ("photos/Ann.jpg", "Bo.jpg"):
+        put(name)
+    assert load(tmp_path).subjects.tolist() == ["Ann", "Bo"]
+
+
+def test_invisible_marks_do_not_split_a_person(tmp_path, put):
+    for folder in ("Ann Lee", "\u200eAnn\xa0Lee", "Ann Lee\u200b"):
+        put(f"{folder}/1.png")
+    assert set(load(tmp_path).subjects) == {"Ann Lee"}

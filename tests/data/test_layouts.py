@@ -151,7 +151,7 @@ def test_survface(tmp_path, put, load):
 def test_flat_numbered_files_need_a_layout_unless_they_have_pairs(tmp_path, put):
     for name in ("Ann_Lee_1.jpg", "Ann_Lee_2.jpg", "Bo_1.jpg"):
         put(f"images/{name}")
-    with pytest.raises(InputError, match="'numbered' for the first"):
+    with pytest.raises(InputError, match="does the picture 'Ann_Lee_1' show 'Ann_Lee'"):
         Faces.read(tmp_path)
     (tmp_path / "pairs_CPLFW.txt").write_text("Ann_Lee_1.jpg 1\nAnn_Lee_2.jpg 1")
     assert Faces.read(tmp_path).subjects.tolist() == ["Ann_Lee", "Ann_Lee", "Bo"]

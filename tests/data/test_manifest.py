@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
-from crossres import Faces, InputError
+from crossres import ConfigError, Faces, InputError
 from crossres.data.lists import read_text
 from crossres.data.manifest import read_manifest, write_manifest
 from crossres.records import Entry, Face
@@ -178,3 +178,62 @@ def test_names_from_excels_ansi_files_stay_intact(manifest, names, rows):
         f"p/{n}.jpg,{name}\r\n" for name in names for n in range(rows)
     )
     assert {entry.subject for entry in read_manifest(manifest(text, "cp1252"))[0]} == set(names)
+
+
+NAMES = {
+    "gb18030": ["陈静", "王伟", "李娜", "杨磊", "赵丽颖"],
+    "cp932": ["山田", "佐藤 花子", "鈴木", "田中", "さくら"],
+    "cp949": ["김민수", "이지은", "박서준"],
+    "cp950": ["陳靜", "林志玲", "張偉"],
+    "cp1250": ["Łukasz Wójcik", "Jiří Dvořák", "Paweł", "Erdős Pál"],
+    "cp1251": ["Юлия", "Иван Петров", "Анна"],
+    "cp1253": ["Γιώργος", "Μαρία"],
+    "cp1254": ["Gökhan Doğan", "Ayşe Yılmaz", "İbrahim"],  # noqa: RUF001
+}
+
+
+@pytest.mark.parametrize("encoding", NAMES)
+def test_names_in_any_encoding_are_intact_or_stop_the_reading(manifest, encoding):
+    known = NAMES[encoding]
+    for names in [*([name] for name in known), known[:2], known]:
+        text = "path,subject\n" + "".join(f"photos/{n}.jpg,{who}\n" for n, who in enumerate(names))
+        for saved, told in [(encoding, encoding), ("utf-8", None), ("utf-16", None)]:
+            assert read_text(manifest(text, saved), told) == text
+        try:
+            assert read_text(manifest(text, encoding)) == text
+        except InputError as error:
+            assert "is in doubt" in str(error)
+            assert "the key encoding" in str(error)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_accent_at_the_end_of_a_long_list_is_kept(manifest, encoding):
+    text = "path,subject\n" + "".join(f"photos/{n}.jpg,{n}\n" for n in range(20_000)) + "a,Müller"
+    assert read_text(manifest(text, encoding)) == text
+
+
+def test_the_key_encoding_settles_it_and_is_checked(manifest, put):
+    put("1.png")
+    path = manifest("path,subject\n1.png,陈静", "gb18030")
+    with pytest.raises(InputError, match="'陈静' in gb18030"):
+        Faces.read(path, align=False)
+    assert Faces.read(path, align=False, encoding="gb18030").subjects.tolist() == ["陈静"]
+    with pytest.raises(InputError, match="not text in the encoding utf-8"):
+        Faces.read(path, encoding="utf-8")
+    for wrong in ("klingon", "base64"):
+        with pytest.raises(ConfigError, match=f"encoding is '{wrong}'"):
+            Faces.read(path, encoding=wrong)
+
+
+@pytest.mark.parametrize("titles", [["Cashier"] * 2, ["Trainee", ""], ["Gallery guide", "Tester"]])
+def test_job_titles_are_a_plain_fact(manifest, titles):
+    rows = "".join(f"p{number},{title},{number}.jpg\n" for number, title in enumerate(titles))
+    entries, notes = read_manifest(manifest(f"Name,Role,Photo\n{rows}"))
+    assert [(e.role, e.columns) for e in entries] == [("", {"Role": title}) for title in titles]
+    assert "Role" in notes[0]
+
+
+@pytest.mark.parametrize("roles", [["train", "test"], ["query", "val"], ["probe", "mugshot"]])
+def test_a_mistaken_role_is_not_taken_for_a_job_title(manifest, roles):
+    with pytest.raises(InputError, match=f"role is '{roles[1]}'"):
+        read_manifest(manifest("path,subject,role" + "".join(f"\na,b,{role}" for role in roles)))

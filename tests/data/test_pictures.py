@@ -1,12 +1,15 @@
+import io
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from crossres import InputError
+from crossres import Faces, InputError
 from crossres.data.pictures import read_picture
+from crossres.report.crops import export_landmarks
 
 # How to store upright pixels under each orientation, from the EXIF standard's table.
 STORED = {
@@ -54,7 +57,7 @@ def test_grey_stays_grey_in_any_mode(tmp_path, face, mode, kind):
 def test_a_palette_is_looked_up(tmp_path, face):
     image = Image.fromarray(255 - face)
     image.putpalette(np.arange(256, dtype=np.uint8)[::-1].repeat(3).tobytes())
-    image.save(tmp_path / "a.png", transparency=bytes([128] * 256))
+    image.save(tmp_path / "a.png", transparency=bytes([255] * 256))
     assert np.array_equal(read_picture(tmp_path / "a.png")[..., 0], face)
 
 
@@ -70,12 +73,91 @@ def test_samples_without_a_range_are_refused(tmp_path, face, dtype):
         read_picture(tmp_path / "a.tif")
 
 
-@pytest.mark.parametrize("side", [9000, 12000, 60000])
+@pytest.mark.parametrize("side", [15812, 20000, 60000])
 def test_a_huge_picture_is_refused_from_its_header(tmp_path, put, side):
     put("a.png")
     content = (tmp_path / "a.png").read_bytes()
     header = b"IHDR" + struct.pack(">II", side, side) + content[24:29]
     forged = content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:]
     (tmp_path / "a.png").write_bytes(forged)
-    with pytest.raises(InputError, match=r"a\.png.*limit is 80,000,000 pixels"):
+    with pytest.raises(InputError, match=r"a\.png.*limit is 250,000,000 pixels"):
         read_picture(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize(
+    ("mode", "suffix"),
+    [("RGBA", "png"), ("LA", "png"), ("RGBA", "webp"), ("RGBA", "tif"), ("P", "png"), ("P", "gif")],
+)
+def test_what_transparent_pixels_hold_is_not_seen(tmp_path, face, mode, suffix):
+    hidden = np.arange(face.shape[1]) >= 40
+    image, keys = Image.fromarray(face).convert(mode), {"lossless": True, "exact": True}
+    if mode == "P":
+        image.paste(0, (40, 0, *image.size))
+        keys = {"transparency": 0}
+    else:
+        image.putalpha(Image.fromarray(np.tile(np.uint8(255) * ~hidden, (len(face), 1))))
+    image.save(tmp_path / f"a.{suffix}", **keys)
+    seen = read_picture(tmp_path / f"a.{suffix}")[..., 0]
+    assert np.array_equal(seen, np.where(hidden, 255, face))
+
+
+def test_half_transparent_pixels_are_blended_with_white(tmp_path):
+    Image.new("RGBA", (1, 1), (0, 100, 255, 102)).save(tmp_path / "a.png")
+    assert read_picture(tmp_path / "a.png").tolist() == [[[153, 193, 255]]]
+
+
+def test_a_heic_picture_is_read_upright():
+    """The file holds four coloured fields on their side, with a note to turn them."""
+    picture = read_picture(Path(__file__).with_name("turned.heic")).astype(int)
+    assert picture.shape == (64, 96, 3)
+    fields = [[(200, 30, 30), (30, 200, 30)], [(30, 30, 200), (128, 128, 128)]]
+    assert np.abs(picture[16::32, 24::48] - fields).max() <= 3
+
+
+KINDS_OF_JPEG = [{}, {"optimize": True}, {"progressive": True}, {"restart_marker_rows": 1}]
+
+
+def jpeg_of(face, keys):
+    Image.fromarray(np.dstack([face, face[::-1], face])).save(file := io.BytesIO(), "JPEG", **keys)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("keys", KINDS_OF_JPEG, ids=str)
+@pytest.mark.parametrize("lost", [1, 2])
+def test_a_jpeg_without_its_end_marker_has_all_its_pixels(tmp_path, face, keys, lost):
+    (tmp_path / "a.jpg").write_bytes((content := jpeg_of(face, keys))[:-lost])
+    assert np.array_equal(read_picture(tmp_path / "a.jpg"), Image.open(io.BytesIO(content)))
+
+
+@pytest.mark.parametrize("keys", [{}, {"restart_marker_rows": 1}], ids=str)
+def test_a_jpeg_that_lacks_pixels_is_damaged_wherever_it_ends(tmp_path, face, keys):
+    content = jpeg_of(face, keys)
+    restarts = [content.find(bytes([0xFF, 0xD0 + number])) for number in range(6)]
+    for end in {*range(10, len(content) - 4, 29), *restarts} - {-1}:
+        (tmp_path / "a.jpg").write_bytes(content[:end])
+        with pytest.raises(InputError, match=r"a\.jpg"):
+            read_picture(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+def test_a_huge_picture_is_halved_and_keeps_its_coordinates(tmp_path, face, monkeypatch, suffix):
+    photo = Image.fromarray(face).resize((368, 448))
+    photo.save(tmp_path / f"a.{suffix}", quality=98)
+    rows = f"a.{suffix},a,40,80,200,200,,,,\na.{suffix},b,,,,,110,205,250,207"
+    header = "path,subject,x,y,w,h,left_eye_x,left_eye_y,right_eye_x,right_eye_y"
+    (tmp_path / "m.csv").write_text(f"{header}\n{rows}")
+    whole = Faces.read(tmp_path / "m.csv", size=32)
+    expected = whole.crops().astype(int)
+    monkeypatch.setenv("CROSSRES_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("crossres.data.decoding.HALVED_ABOVE_PIXELS", 368 * 448 - 1)
+    halved = Faces.read(tmp_path / "m.csv", size=32)
+    assert halved.picture(0).shape == (224, 184, 1)
+    assert np.abs(halved.crops() - expected).mean() < 1
+    for name, faces in (("whole", whole), ("halved", halved)):
+        export_landmarks(tmp_path / f"{name}.csv", faces, tmp_path)
+    assert (tmp_path / "halved.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+
+
+def test_a_phones_largest_photograph_is_read(tmp_path):
+    Image.new("L", (16320, 12240), 90).save(tmp_path / "a.jpg")
+    assert read_picture(tmp_path / "a.jpg").shape == (6120, 8160, 1)

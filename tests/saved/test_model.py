@@ -6,6 +6,7 @@ import pytest
 
 import crossres
 from crossres import ConfigError, InputError, Unavailable, Unsupported
+from crossres_matchers.command import Command
 
 ENGINE = Path(__file__).parents[2] / "examples" / "engine" / "correlation.py"
 
@@ -76,8 +77,9 @@ def test_a_program_needs_consent_and_must_be_unchanged(faces, tmp_path):
     loaded = crossres.load(tmp_path / "model.npz", allow_programs=True)
     assert loaded.search(low)[1].candidates[0].subject == "b"
     program.write_text("open('ran', 'w')")
-    with pytest.raises(ConfigError, match=r"would run a program.*engine\.py"):
-        crossres.load(tmp_path / "model.npz")
+    for methods in ([], [object()], ["bicubic"], [Command(tmp_path / "another.py")]):
+        with pytest.raises(ConfigError, match=r"would run a program.*engine\.py"):
+            crossres.load(tmp_path / "model.npz", methods=methods)
     with pytest.raises(Unavailable, match=r"changed.*engine\.py"):
         crossres.load(tmp_path / "model.npz", allow_programs=True).identify(low)
     assert not (tmp_path / "ran").exists()

@@ -14,6 +14,7 @@ from click.testing import CliRunner
 
 import crossres
 from crossres.cli import app
+from crossres.saved.archive import read_model, write_model
 from support import read_rows
 
 FORMAT_1, FORMAT_2 = (Path(__file__).with_name(f"format-{number}") for number in (1, 2))
@@ -63,3 +64,13 @@ def test_a_format_2_model_can_be_changed(format_2_name, tmp_path):
     assert model.subjects == [f"person {letter}" for letter in "BCDEFGHIJK"]
     found = model.identify_files([FORMAT_2 / "mate.png", FORMAT_2 / "stranger.png"])
     assert [face.candidates[0].subject for face in found] == ["person C", "person K"]
+
+
+def test_a_model_saved_with_adafaces_old_preset_keeps_its_channels(faces, tmp_path):
+    matcher = {"name": "onnx", "path": FORMAT_1 / "pool.onnx", "preset": "adaface", "order": "bgr"}
+    low, high = faces(range(4), channels=3)
+    (model := crossres.fit("bicubic", low, high, "abcd", matcher=matcher)).save(tmp_path / "m.npz")
+    _, header, arrays = read_model(tmp_path / "m.npz")
+    header["methods"][1]["table"]["order"] = None
+    write_model(tmp_path / "m.npz", header, arrays, version=2)
+    assert crossres.load(tmp_path / "m.npz").search(low) == model.search(low)

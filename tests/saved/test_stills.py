@@ -102,12 +102,33 @@ def test_walls_are_never_a_match(model, tmp_path):
     assert "match" not in {row["decision"] for row in command("identify", model, tmp_path, "--csv")}
 
 
-def test_a_large_picture_without_a_face_is_named(model, tmp_path):
-    Image.fromarray(np.random.default_rng(0).integers(256, size=(90, 90), dtype=np.uint8)).save(
-        tmp_path / "noise.png"
-    )
-    with pytest.raises(crossres.InputError, match=r"noise\.png: no face"):
-        crossres.load(model).identify_files(tmp_path)
+def test_a_picture_with_nobody_in_it_gives_no_row_and_no_error(model, london, tmp_path):
+    noise = np.random.default_rng(0).integers(256, size=(90, 90), dtype=np.uint8)
+    Image.fromarray(noise).save(tmp_path / "noise.png")
+    somebody = shutil.copy(london[0] / "smiling.jpg", tmp_path / "somebody.jpg")
+    assert [face.probe for face in crossres.load(model).identify_files(tmp_path)] == [somebody]
+    assert command("identify", model, tmp_path / "noise.png", "--csv") == []
+    command("identify", model, tmp_path, "--html", tmp_path / "page.html")
+    assert "no face was found</h2>\n<ul><li>" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_a_search_that_fails_leaves_the_earlier_page(model, london, tmp_path):
+    command("identify", model, london[0], "--html", page := tmp_path / "page.html")
+    before = page.read_bytes()
+    for name in ("page.html", "new.html"):
+        with pytest.raises(crossres.InputError, match=r"typo\.jpg"):
+            command("identify", model, tmp_path / "typo.jpg", "--html", tmp_path / name)
+    assert page.read_bytes() == before
+    assert not (tmp_path / "new.html").exists()
+
+
+def test_the_box_in_a_halved_picture_is_in_its_own_pixels(model, london, tmp_path, monkeypatch):
+    Image.open(london[0] / "smiling.jpg").resize((800, 800)).save(tmp_path / "huge.jpg")
+    whole = crossres.load(model).identify_files(tmp_path)[0]
+    monkeypatch.setattr("crossres.data.decoding.HALVED_ABOVE_PIXELS", 1000)
+    halved = crossres.load(model).identify_files(tmp_path)[0]
+    assert halved.subject == whole.subject == f"<i>{london[0].name}"
+    assert halved.box == pytest.approx(whole.box, abs=12)
 
 
 def test_enrol_changes_the_file_in_place(portraits, london, tmp_path):

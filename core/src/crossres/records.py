@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, Self, TypeAlias, cast
 
 import attrs
 
@@ -57,6 +57,14 @@ class Face:
         other_eye = 2 if len(self.points) == 5 and self.scheme == "dlib" else 1
         if self.points and math.dist(self.points[0], self.points[other_eye]) < 1:
             raise ValueError("the eyes are less than a pixel apart; give pixels, not fractions")
+
+    def scaled(self, factor: float) -> Self:
+        """Return the face as it lies in its picture resized by `factor`."""
+        if factor == 1:
+            return self
+        points = tuple(((x + 0.5) * factor - 0.5, (y + 0.5) * factor - 0.5) for x, y in self.points)
+        box = self.box and tuple(value * factor for value in self.box)
+        return attrs.evolve(self, points=points, box=cast(Box | None, box))
 
 
 @attrs.frozen

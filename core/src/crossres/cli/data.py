@@ -18,9 +18,17 @@ _MANIFEST = "landmarks.csv"
 @click.argument("source")
 @options.out
 @options.layout
+@options.encoding
 @options.no_align
 @click.option("--size", type=int, help="The side of the crops in pixels.")
-def data(source: str, out: Path, layout: str | None, no_align: bool, size: int | None) -> None:
+def data(
+    source: str,
+    out: Path,
+    layout: str | None,
+    encoding: str | None,
+    no_align: bool,
+    size: int | None,
+) -> None:
     """Summarise a face set and draw its crops. It also exports the landmarks.
 
     SOURCE is a folder, a manifest, a .mat or .bin file, 'orl' or an experiment file.
@@ -31,22 +39,28 @@ def data(source: str, out: Path, layout: str | None, no_align: bool, size: int |
     from crossres.storage.outdir import claim
 
     table: dict[str, Any] = {"source": source}
-    training = None
+    training, cached = None, True
     if source.lower().endswith(".toml"):
         experiment = read_experiment(Path(source))
         table, training = unstructure(experiment.data), experiment.training
-    keys = {"layout": layout, "align": False if no_align else None, "size": size}
+        cached = experiment.faces
+    keys = {
+        "layout": layout,
+        "encoding": encoding,
+        "align": False if no_align else None,
+        "size": size,
+    }
     table |= {key: value for key, value in keys.items() if value is not None}
     spec = DataSpec.of(table)
     spec.check()
     claim(out, [_MANIFEST])
-    _show(spec, out)
+    _show(spec, out, cached=cached)
     if isinstance(training, DataSpec):
         click.echo("\nTraining set")
-        _show(training, out / "training")
+        _show(training, out / "training", cached=cached)
 
 
-def _show(spec: "DataSpec", out: Path) -> None:
+def _show(spec: "DataSpec", out: Path, *, cached: bool) -> None:
     from contextlib import closing
 
     import attrs
@@ -61,7 +75,7 @@ def _show(spec: "DataSpec", out: Path) -> None:
     from crossres.storage.cache import Cache
     from crossres.storage.outdir import output_folder
 
-    with closing(Cache()) as cache, progress_display() as (progress, _):
+    with closing(Cache(lasting=cached)) as cache, progress_display() as (progress, _):
         faces = Faces.of(read_catalogue(spec), cache, prints := Fingerprints(), progress)
         copies = describe_copies(faces, find_originals(faces, cache, prints.core()))
     click.echo("\n".join(summary(attrs.evolve(faces, notes=(*faces.notes, *copies)))))
@@ -73,7 +87,7 @@ def _show(spec: "DataSpec", out: Path) -> None:
             export_landmarks(staging / _MANIFEST, faces, out)
         pairs = spec.pairs_file
         if has_files and faces.pairs and pairs and pairs.resolve().parent != out.resolve():
-            (staging / "pairs.txt").write_text(read_text(pairs), encoding="utf-8")
+            (staging / "pairs.txt").write_text(read_text(pairs, spec.encoding), encoding="utf-8")
     click.echo(f"Drew {shown} of {len(faces)} crops in {out / 'crops-*.png'}")
     if has_files:
         keys = {"size": spec.size, "colour": spec.colour, "frame": spec.frame}

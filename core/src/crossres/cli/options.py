@@ -10,6 +10,7 @@ PATH = click.Path(readable=False, path_type=Path)
 allow_programs = click.option(
     "--allow-programs", is_flag=True, help="Let the model run the program that it names."
 )
+encoding = click.option("--encoding", help="That of a manifest, such as cp1250, if it is in doubt.")
 experiment = click.argument("experiment", type=PATH, metavar="EXPERIMENT.toml")
 jobs = click.option(
     "--jobs",
@@ -29,4 +30,7 @@ settings = click.option(
     multiple=True,
     metavar="KEY=VALUE",
     help="A parameter of the method. May be repeated.",
+)
+trust_labels = click.option(
+    "--trust-labels", is_flag=True, help="Ask no questions about who the pictures show."
 )

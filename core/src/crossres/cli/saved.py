@@ -5,7 +5,8 @@ import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from unicodedata import category
 
 import click
 
@@ -40,6 +41,8 @@ _ON_A_PAGE = 5
 )
 @options.no_align
 @options.layout
+@options.encoding
+@options.trust_labels
 @click.option("--aligner", help="What finds the faces; yunet by default.")
 @options.settings
 @click.option(
@@ -64,6 +67,8 @@ def fit(
     only_synthesize: bool,
     no_align: bool,
     layout: str | None,
+    encoding: str | None,
+    trust_labels: bool,
     aligner: str | None,
     settings: Sequence[str],
     matcher_set: Sequence[str],
@@ -88,6 +93,7 @@ def fit(
         "size": high_size,
         "align": not no_align,
         "layout": layout,
+        "encoding": encoding,
         "aligner": aligner,
     }
     with progress_display() as (progress, _):
@@ -103,6 +109,7 @@ def fit(
             else None,
             seed=seed,
             identifies=not only_synthesize,
+            trust_labels=trust_labels,
             progress=progress,
         )
     _save(model, out)
@@ -115,9 +122,11 @@ def fit(
     "--remove", multiple=True, metavar="SUBJECT", help="A person to remove. May be repeated."
 )
 @options.layout
+@options.encoding
+@options.trust_labels
 @options.allow_programs
 def enrol(
-    model: Path, source: str | None, remove: Sequence[str], layout: str | None, allow_programs: bool
+    model: Path, source: str | None, remove: Sequence[str], allow_programs: bool, **reading: Any
 ) -> None:
     """Add people to a model, or remove them. The file is changed in place.
 
@@ -130,7 +139,7 @@ def enrol(
     loaded = load(model, allow_programs=allow_programs)
     claim_model(model)
     with progress_display() as (progress, _):
-        changed = enrolling.enrol(loaded, source, remove=remove, layout=layout, progress=progress)
+        changed = enrolling.enrol(loaded, source, remove=remove, progress=progress, **reading)
     _save(changed, model.resolve() if model.is_symlink() else model)
 
 
@@ -180,7 +189,7 @@ def identify(
 
     MODEL is a file that fit wrote. PROBES are pictures, or folders of them.
     """
-    from crossres.saved.identifying import identify_files
+    from crossres.saved.identifying import Unanswered, identify_files
     from crossres.saved.loading import load
 
     if html:
@@ -195,10 +204,10 @@ def identify(
     writer = csv.writer(sys.stdout, lineterminator="\n")
     if as_csv:
         writer.writerow([*_COLUMNS, *(["rank", "candidate"] if top else [])])
-    errors: list[InputError] = []
+    unanswered = Unanswered()
     kept, answered, reasons = [], set(), dict[str, None]()
     for found in identify_files(
-        loaded, probes, errors, top=top or _ON_A_PAGE, tracks=tracks, pictures=bool(html)
+        loaded, probes, unanswered, top=top or _ON_A_PAGE, tracks=tracks, pictures=bool(html)
     ):
         if as_csv:
             writer.writerows(_rows(found, ranked=bool(top)))
@@ -207,14 +216,18 @@ def identify(
         kept += [found] if html else []
         answered.add(found.probe)
         reasons[found.reason] = None
+    for path in unanswered.empty:
+        click.echo(f"{_shown(path)}: no faces", err=as_csv)
     for reason in filter(None, reasons if as_csv else ()):
         note(f"Undecided where {reason}.")
     if top and not as_csv:
         note("A candidate is a lead, not an identification.")
-    if html:
-        write_page(html, loaded, kept, errors)
+    if html and unanswered.errors and not kept:
+        note(f"No face was searched for, so {_shown(html)} was not written.")
+    elif html:
+        write_page(html, loaded, kept, unanswered)
         note(f"Wrote {_shown(html)}")
-    _report(errors, len(answered))
+    _report(unanswered.errors, len(answered) + len(unanswered.empty))
 
 
 def _rows(found: "Sighting", *, ranked: bool) -> list[list[object]]:
@@ -268,7 +281,9 @@ def _save(model: "Model", path: Path) -> None:
 
 def _shown(name: object) -> str:
     """Escape what would break a line or steer a terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
+    return "".join(
+        c if c.isprintable() or category(c) == "Zs" else repr(c)[1:-1] for c in str(name)
+    )
 
 
 def _report(errors: list[InputError], answered: int) -> None:

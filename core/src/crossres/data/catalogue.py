@@ -12,7 +12,7 @@ from crossres.data.insightface import read_bin
 from crossres.data.limits import MAX_SIDE, check_count
 from crossres.data.manifest import read_manifest
 from crossres.data.mat import read_mat
-from crossres.data.names import entry_order, lookalikes, tidy
+from crossres.data.names import entry_order, lookalikes, note, tidy
 from crossres.data.orl import orl_entries, read_orl
 from crossres.data.pairs import Pairs, read_pairs
 from crossres.data.pictures import Picture, as_picture
@@ -76,7 +76,7 @@ def read_catalogue(spec: DataSpec) -> Catalogue:
         entries, rows = read_mat(source)
         packed, spec = dict(rows), attrs.evolve(spec, size=spec.size or len(rows[entries[0].name]))
     elif spec.kind == "manifest":
-        entries, notes = read_manifest(source)
+        entries, notes = read_manifest(source, spec.encoding)
     else:
         entries, notes = read_folder(source, spec.make_layout())
     check_count(source, len(entries))
@@ -84,10 +84,11 @@ def read_catalogue(spec: DataSpec) -> Catalogue:
         e if e.subject == (s := tidy(e.subject)) else attrs.evolve(e, subject=s) for e in entries
     ]
     entries.sort(key=entry_order)
-    notes = [*lookalikes(entry.subject for entry in entries), *notes]
+    alike = [" and ".join(group) for group in lookalikes(entry.subject for entry in entries)]
+    notes = [*note("Different subjects, though their names hardly differ", alike), *notes]
     listed = None
     try:
-        listed = read_pairs(path, entries) if (path := spec.pairs_file) else None
+        listed = read_pairs(path, entries, spec.encoding) if (path := spec.pairs_file) else None
     except InputError as error:
         if spec.pairs:
             raise

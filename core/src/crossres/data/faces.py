@@ -27,7 +27,9 @@ from crossres.storage.digest import digest
 _REMARKS = {
     "faceless": "No face found; never enrolled or trained on, and a miss as a probe",
     "flat": "Of one flat colour; never enrolled or trained on, and a miss as a probe",
-    "several": "Several faces found; the one nearest the centre is used",
+    "unclear": "Several faces, and none is plainly the subject; never enrolled or trained on, and "
+    "a miss as a probe. Crop the picture, or give the subject's box in a manifest",
+    "several": "Several faces found; the one that plainly is the subject is used",
     "boxed": f"At most {SMALL} px, and no landmarks found; the central square is used",
     "oblong": "Crops that are not square; the central square is used",
     "unaligned": "Landmarks ignored, as align is false",
@@ -52,7 +54,7 @@ class Faces:
     tracks
         Rows of one subject that share a track are frames of one sighting.
     usable
-        False where no face was found or the picture is flat.
+        False where the picture is flat, or no one face was found to be its subject.
     columns
         Further facts by name, such as a manifest's other columns.
     """
@@ -70,6 +72,7 @@ class Faces:
     ids: Array
     thumbnails: Bytes
     shapes: Rows
+    reductions: Rows
     places: Array
     frames: Array
     channels: int
@@ -140,7 +143,11 @@ class Faces:
         entries, spec, prints = catalogue.entries, catalogue.spec, prints or Fingerprints()
         seen = survey(catalogue, cache, prints.core(), progress)
         names, pictures = objects(entry.name for entry in entries), objects(catalogue.pictures)
-        places = objects(given_face(entry, spec.align) for entry in entries)
+        given = (given_face(entry, spec.align) for entry in entries)
+        places = objects(
+            face and face.scaled(1 / reduction)
+            for face, reduction in zip(given, seen["reductions"].tolist(), strict=True)
+        )
         listed, flat = np.array([entry.usable for entry in entries]), seen.pop("flat")
         ready = np.array([entry.cropped or not spec.align or bool(spec.frame) for entry in entries])
         bare = np.array([place is None for place in places])
@@ -157,12 +164,14 @@ class Faces:
             places[sought], counts[sought] = objects(f for f, _ in found), [n for _, n in found]
         small = np.array([is_small(shape) for shape in seen["shapes"].tolist()])
         missed = sought & (counts == 0)
+        unclear = (counts > 1) & np.array([place is None for place in places])
         by_points = np.array([bool(place and place.points) for place in places])
-        usable = listed & ~flat & ~(missed & ~small)
+        usable = listed & ~flat & ~(missed & ~small) & ~unclear
         remarks = {
-            "faceless": ~usable & ~flat,
+            "faceless": ~usable & ~flat & ~unclear,
             "flat": flat,
-            "several": counts > 1,
+            "unclear": unclear,
+            "several": (counts > 1) & ~unclear,
             "boxed": missed & small,
             "oblong": usable & bare & ready & (seen["shapes"][:, 0] != seen["shapes"][:, 1]),
             "unaligned": np.array(

@@ -59,7 +59,12 @@ def read_folder(root: Path, layout: Layout) -> tuple[list[Entry], list[str]]:
         and entry.subject in entry.name.split("/")[:-2]
         and entry.subject != entry.name.split("/")[-2]
     ]
+    loose = [entry.name for entry in entries if "/" not in entry.name]
+    beside = loose if layout == Folders() and len(loose) < len(entries) else []
     return entries, [
+        *note(
+            "Pictures beside the folders; each is taken for the person that it is named for", beside
+        ),
         *note("Nested folders; set the layout's level if these subjects are wrong", nested),
         *note("Ignored: hidden, empty, not pictures, or written by crossres", litter),
         *note("Pictures that the layout leaves out", [n for n in pictures if n not in chosen]),

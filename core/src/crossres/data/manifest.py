@@ -1,16 +1,17 @@
 """CSV manifests: one face a row, as spreadsheets save them."""
 
 import csv
+import difflib
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, cast, get_args
 
 from crossres.data.limits import MAX_PICTURES
 from crossres.data.lists import read_text
-from crossres.data.names import note, refuse
+from crossres.data.names import SPLIT_NAMES, note, refuse
 from crossres.errors import InputError, suggest
 from crossres.records import Entry, Face, Role
 from crossres.storage.text import plain_text, spreadsheet_text
@@ -57,43 +58,47 @@ _YES_OR_NO |= {"no": False, "false": False, "0": False}
 _TITLE_LINES = 20
 
 
-def read_manifest(path: Path) -> tuple[list[Entry], list[str]]:
+def read_manifest(path: Path, encoding: str | None = None) -> tuple[list[Entry], list[str]]:
     """Return a manifest's faces, and notes on what it holds besides."""
-    text = read_text(path)
+    text = read_text(path, encoding)
     skipped, delimiter, header = _find_header(path, text)
-    columns = _columns(path, header)
-    used = _check_columns(path, columns)
-    others = {
-        place: title for place, title in enumerate(header) if title and columns[place] not in used
-    }
-    lines = islice(io.StringIO(text), skipped, None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     if text.count("\n") > MAX_PICTURES + skipped + 1:
         filled = re.finditer(r'^[,;\t" ]*[^,;\t" \n]', text, re.MULTILINE)
         if next(islice(filled, MAX_PICTURES + skipped + 1, None), None):
             raise InputError(f"{path} has over {MAX_PICTURES:,} rows, the limit; use a subset")
+
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        """Yield the cells of each filled row, with the number of its line."""
+        lines = islice(io.StringIO(text), skipped, None)
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            for cells in islice(reader, 1, None):
+                if any(cells := [cell.strip() for cell in cells]) and cells != header:
+                    yield skipped + reader.line_num, cells
+        except csv.Error as error:
+            line = skipped + reader.line_num
+            raise InputError(f"{path}, line {line}: {error}; check the quotation marks") from error
+
+    columns = _columns(path, header)
+    for place in [place for place, name in enumerate(columns) if name == "role"]:
+        if not _are_roles({cell.casefold() for _, cells in rows() for cell in cells[place:][:1]}):
+            columns[place] = ""
+    used = _check_columns(path, columns)
+    others = {
+        place: title for place, title in enumerate(header) if title and columns[place] not in used
+    }
     entries, problems = [], []
-    try:
-        for cells in islice(reader, 1, None):
-            cells = [cell.strip() for cell in cells]
-            if not any(cells) or cells == header:
-                continue
-            try:
-                if any(cells[len(header) :]):
-                    raise ValueError(
-                        f"it has more cells than the header; quote any that holds {delimiter!r}"
-                    )
-                row = dict.fromkeys(used, "") | dict(zip(columns, cells, strict=False))
-                facts = {
-                    others[place]: plain_text(cell)
-                    for place, cell in enumerate(cells)
-                    if place in others
-                }
-                entries.append(_entry({name: row[name] for name in used}, facts, delimiter))
-            except ValueError as error:
-                problems.append(f"line {skipped + reader.line_num}: {error}")
-    except csv.Error as error:
-        problems.append(f"line {skipped + reader.line_num}: {error}; check the quotation marks")
+    for line, cells in rows():
+        try:
+            if any(cells[len(header) :]):
+                raise ValueError(
+                    f"it has more cells than the header; quote any that holds {delimiter!r}"
+                )
+            row = dict.fromkeys(used, "") | dict(zip(columns, cells, strict=False))
+            facts = {others[n]: plain_text(cell) for n, cell in enumerate(cells) if n in others}
+            entries.append(_entry({name: row[name] for name in used}, facts, delimiter))
+        except ValueError as error:
+            problems.append(f"line {line}: {error}")
     refuse(f"{path} has rows that cannot be used", problems)
     if not entries:
         raise InputError(f"{path} lists no pictures")
@@ -157,6 +162,14 @@ def _columns(path: Path, header: Sequence[str]) -> list[str]:
     return columns
 
 
+def _are_roles(values: set[str]) -> bool:
+    """Tell whether a column called Role divides a set, even if wrongly, or holds job titles."""
+    filled = values - {""}
+    return bool(filled & set(get_args(Role))) or all(
+        difflib.get_close_matches(value, SPLIT_NAMES, cutoff=0.85) for value in filled
+    )
+
+
 def _find_header(path: Path, text: str) -> tuple[int, str, list[str]]:
     """Return how many lines precede the header, and its delimiter and titles."""
     widest: list[str] = []
@@ -194,7 +207,10 @@ def _check_columns(path: Path, columns: Sequence[str]) -> list[str]:
 def _entry(row: Mapping[str, str], facts: Mapping[str, str], delimiter: str) -> Entry:
     role, usable = row.get("role", "").casefold(), row.get("usable", "").casefold()
     if role not in get_args(Role):
-        raise ValueError(f"role is {row['role']!r}. {suggest(role, filter(None, get_args(Role)))}")
+        hint = suggest(role, filter(None, get_args(Role)))
+        raise ValueError(
+            f"role is {row['role']!r}. {hint} If it is a plain fact, rename the column"
+        )
     if usable not in _YES_OR_NO:
         raise ValueError(f"usable is {row['usable']!r}; it must be yes, no or empty")
     if not row["path"]:

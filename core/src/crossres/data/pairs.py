@@ -54,11 +54,11 @@ def pairs_in(folder: Path) -> Path | None:
     return found[0] if len(found) == 1 else None
 
 
-def read_pairs(path: Path, entries: Sequence[Entry]) -> Pairs:
+def read_pairs(path: Path, entries: Sequence[Entry], encoding: str | None = None) -> Pairs:
     """Read a list of pairs. docs/data.md describes the three formats."""
     lines = [
         (number, [tidy(field) for field in line.strip().split(_separator(line)) if field.strip()])
-        for number, line in enumerate(read_text(path).split("\n"), 1)
+        for number, line in enumerate(read_text(path, encoding).split("\n"), 1)
         if line.strip(" \t,;") and not line.lstrip().startswith("#")
     ]
     if lines and all(re.fullmatch(r"[1-9]\d{0,8}", field) for field in lines[0][1]):

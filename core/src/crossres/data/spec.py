@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import attrs
 
 from crossres.data.limits import MAX_SIDE
-from crossres.data.lists import WORKBOOKS
+from crossres.data.lists import WORKBOOKS, known_encoding
 from crossres.data.pairs import pairs_in
 from crossres.errors import ConfigError
 from crossres.methods.aligner import CheckedAligner
@@ -49,6 +49,8 @@ class DataSpec:
         By default, true if any picture has colour in its pixels.
     pairs
         The list of verification pairs; by default the one in the set's folder.
+    encoding
+        That of the manifest and of the list of pairs, where it cannot be told from them.
     """
 
     source: Literal["orl"] | Path = attrs.field(converter=_source)
@@ -59,6 +61,7 @@ class DataSpec:
     colour: bool | None = None
     pairs: Path | None = None
     frame: Literal["dlib", "arcface"] | None = None
+    encoding: str | None = attrs.field(default=None, validator=known_encoding)
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> Self:

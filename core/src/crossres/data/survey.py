@@ -8,7 +8,7 @@ import numpy as np
 from crossres.data.catalogue import Catalogue
 from crossres.data.copies import thumbnail
 from crossres.data.names import refuse
-from crossres.data.pictures import Picture, content_of, decoded, picture_digest
+from crossres.data.pictures import Picture, content_of, decoded, picture_digest, reduction_of
 from crossres.errors import InputError
 from crossres.frames import DLIB, Square, around
 from crossres.numerics.batching import batches, in_threads
@@ -34,8 +34,8 @@ def survey(catalogue: Catalogue, cache: Cache, code: str, progress: Progress) ->
         A hash of the file.
     ``ids``, ``thumbnails``
         A hash of the pixels, and a small view of them, to find copies by.
-    ``shapes``
-        The height, width and channels.
+    ``shapes``, ``reductions``
+        The height, width and channels as it is read, and how many times larger the file's are.
     ``flat``
         Whether the picture, or the face that the set marks in it, is of one colour.
     """
@@ -79,20 +79,23 @@ def _look(
     rows, problems = [], []
     for source, entry, face in zip(pictures, entries, faces, strict=True):
         try:
-            picture = decoded(content_of(source), source if isinstance(source, str) else entry.name)
+            content = content_of(source)
+            picture = decoded(content, source if isinstance(source, str) else entry.name)
         except InputError as error:
             problems.append(str(error))
             continue
-        flat = is_flat(picture[None])[0]
+        flat, reduction = is_flat(picture[None])[0], reduction_of(content)
         if face and not flat:
-            square: Square = DLIB.square(face)
+            square: Square = DLIB.square(face.scaled(1 / reduction))
             if not square.fits(picture):
-                size = f"{picture.shape[1]} x {picture.shape[0]} pixels"
+                size = f"{reduction * picture.shape[1]} x {reduction * picture.shape[0]} pixels"
                 place = face.points or face.box
                 problems.append(f"{entry.name}: the coordinates {place} do not fit its {size}")
                 continue
             region = around(to_pillow(picture), square, max(0, square.side // 2 - 1))[0]
             flat = is_flat(np.atleast_3d(np.asarray(region))[None])[0]
-        rows.append((picture_id(picture).encode(), thumbnail(picture), picture.shape, flat))
-    columns = zip(("ids", "thumbnails", "shapes", "flat"), zip(*rows, strict=True), strict=False)
+        identity = picture_id(picture).encode()
+        rows.append((identity, thumbnail(picture), picture.shape, reduction, flat))
+    names = "ids", "thumbnails", "shapes", "reductions", "flat"
+    columns = zip(names, zip(*rows, strict=True), strict=False)
     return problems or {name: np.array(column) for name, column in columns}

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from crossres.contract import Templates
-from crossres.data.lists import read_text
+from crossres.data.lists import known_encoding, read_text
 from crossres.data.names import NameIndex
 from crossres.errors import CrossresError, InputError, Unsupported
 from crossres.methods.checked import Comparer
@@ -45,6 +45,7 @@ class Imported:
     score: Literal["cosine", "euclidean"] = "cosine"
     lower_is_closer: bool = False
     exported: bool = False
+    encoding: str | None = attrs.field(default=None, validator=known_encoding)
 
     def __attrs_post_init__(self) -> None:
         if (self.embeddings is None) == (self.scores is None):
@@ -88,7 +89,7 @@ class Imported:
 
     def _content(self) -> _Embeddings | _Scores:
         files = [self._path, *filter(Path.is_file, [_paths_of(self._path)])]
-        return _read(self._path, bool(self.scores), tuple(map(file_digest, files)))
+        return _read(self._path, bool(self.scores), self.encoding, tuple(map(file_digest, files)))
 
 
 @attrs.frozen
@@ -116,11 +117,12 @@ def _paths_of(path: Path) -> Path:
 
 
 @lru_cache(maxsize=4)
-def _read(path: Path, scores: bool, _version: object) -> _Embeddings | _Scores:
+def _read(
+    path: Path, scores: bool, encoding: str | None, _version: object
+) -> _Embeddings | _Scores:
+    reader = _from_numpy if path.suffix.lower() in (".npy", ".npz") else _from_text
     try:
-        texts, numbers = (_from_numpy if path.suffix.lower() in (".npy", ".npz") else _from_text)(
-            path, scores
-        )
+        texts, numbers = reader(path, scores, encoding)
     except CrossresError:
         raise
     except Exception as error:  # Each reader has errors of its own.
@@ -144,15 +146,14 @@ def _read(path: Path, scores: bool, _version: object) -> _Embeddings | _Scores:
     )
 
 
-def _from_numpy(path: Path, scores: bool) -> tuple[list[list[str]], Array]:
+def _from_numpy(path: Path, scores: bool, encoding: str | None) -> tuple[list[list[str]], Array]:
     if path.suffix.lower() == ".npy":
         if not _paths_of(path).is_file():
             raise InputError(
                 f"{path} needs {_paths_of(path).name} beside it, with a path for each row"
             )
-        return [
-            [line.strip() for line in read_text(_paths_of(path)).split("\n") if line.strip()]
-        ], np.load(path)
+        lines = read_text(_paths_of(path), encoding).split("\n")
+        return [[line.strip() for line in lines if line.strip()]], np.load(path)
     with np.load(path) as archive:
         arrays = dict(archive)
     texts = sorted(
@@ -168,8 +169,8 @@ def _from_numpy(path: Path, scores: bool) -> tuple[list[list[str]], Array]:
     return [arrays[key].astype(str).tolist() for key in texts], largest
 
 
-def _from_text(path: Path, scores: bool) -> tuple[list[list[str]], Array]:
-    lines = [line for line in read_text(path).split("\n") if line.strip(" \t,;")]
+def _from_text(path: Path, scores: bool, encoding: str | None) -> tuple[list[list[str]], Array]:
+    lines = [line for line in read_text(path, encoding).split("\n") if line.strip(" \t,;")]
     delimiter = next((mark for mark in "\t;," if mark in lines[-1]), " ")
     rows = list(
         csv.reader(io.StringIO("\n".join(lines)), delimiter=delimiter, skipinitialspace=True)

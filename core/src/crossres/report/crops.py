@@ -78,7 +78,7 @@ def export_landmarks(path: Path, faces: Faces, home: Path) -> None:
         square = faces.square(row, faces.frames[row] or DLIB)
         corner = square.centre - square.across * (0.5 + 0.5j)
         face = faces.places[row] or Face(box=(corner.real, corner.imag, square.side, square.side))
-        usable = bool(faces.usable[row])
+        face, usable = face.scaled(int(faces.reductions[row])), bool(faces.usable[row])
         facts = {title: column[row] for title, column in faces.columns.items()}
         named = posixpath.join(prefix, faces.names[row]), faces.subjects[row], faces.roles[row]
         return Entry(

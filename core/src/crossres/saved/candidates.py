@@ -8,7 +8,7 @@ import numpy as np
 
 from crossres.errors import ConfigError
 from crossres.report.markup import template
-from crossres.saved.identifying import Sighting
+from crossres.saved.identifying import Sighting, Unanswered
 from crossres.saved.model import Model
 from crossres.saved.portraits import portrait_of
 from crossres.storage.atomic import atomic_write
@@ -31,7 +31,7 @@ def claim_page(path: Path) -> None:
 
 
 def write_page(
-    path: Path, model: Model, sightings: Sequence[Sighting], errors: Sequence[object]
+    path: Path, model: Model, sightings: Sequence[Sighting], unanswered: Unanswered
 ) -> None:
     """Write the page, readable by its owner only."""
     claim_page(path)
@@ -44,7 +44,7 @@ def write_page(
         model=model,
         calibration=model.calibration,
         sightings=sightings,
-        errors=errors,
+        unanswered=unanswered,
         portraits=portraits,
         base64=_base64,
         reliability=lambda size: reliability(model, size),

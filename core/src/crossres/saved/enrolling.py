@@ -1,6 +1,6 @@
 """Adding people to a model's gallery, and removing them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ from crossres.saved.building import (
 from crossres.saved.fitting import Source, checked, read_faces
 from crossres.saved.format_1 import Format1Model
 from crossres.saved.imitation import Imitation, imitations
+from crossres.saved.labels import question_labels
 from crossres.saved.model import Model
 from crossres.saved.portraits import draw_portraits, packed, portrait_of
 from crossres.saved.strangers import Strangers, calibrated, most_strangers
@@ -43,6 +44,8 @@ def enrol(
     *,
     remove: str | Iterable[str] = (),
     layout: str | None = None,
+    encoding: str | None = None,
+    trust_labels: bool = False,
     progress: Progress = quietly,
 ) -> Model:
     """Return a model with some people removed, and then the faces of `source` added.
@@ -57,8 +60,10 @@ def enrol(
         Any source that `fit_gallery` takes. Pictures of someone who is enrolled join their others.
     remove
         The subjects to remove.
-    layout
-        How a folder names its files.
+    layout, encoding
+        How a folder names its files, and the encoding of a manifest if that is in doubt.
+    trust_labels
+        As in `fit_gallery`.
     """
     header = model.header
     gone = {tidy(name) for name in ([remove] if isinstance(remove, str) else remove)}
@@ -78,21 +83,25 @@ def enrol(
             "the whole gallery"
         )
     with Tools.opened(progress) as tools:
-        new, notes = (None, []) if source is None else _read(model, source, layout, tools)
+        reading = {"layout": layout, "encoding": encoding}
+        new, notes = (None, []) if source is None else _read(model, source, reading, tools)
+        if new is not None and not trust_labels:
+            staying = [name for name in model.subjects if name not in gone]
+            question_labels(new, model.fitted.recognizer, staying)
         change = _fitted_again if header.learned_from_gallery else _changed
         changed = change(model, new, gone, tools)
     return attrs.evolve(changed, notes=(*notes, *changed.notes))
 
 
 def _read(
-    model: Model, source: Source, layout: str | None, tools: Tools
+    model: Model, source: Source, reading: Mapping[str, str | None], tools: Tools
 ) -> tuple[Faces, list[str]]:
     """Return new faces, found and cut as the model's own were, and notes on them."""
     header = model.header
     size = min(header.high) if header.high_is_set else None
     keys: dict[str, Any] = {"size": size, "align": bool(header.aligner), "frame": header.frame}
     keys |= {"aligner": model.reader.aligner} if model.reader.aligner else {}
-    keys |= {"layout": layout} if layout else {}
+    keys |= {key: value for key, value in reading.items() if value}
     new, notes = read_faces(checked(source, keys), tools)
     if not (new.usable & (new.roles != "train")).any():
         raise InputError(" ".join([f"{Path(new.spec.source)} has no face to enrol.", *new.notes]))

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from crossres.camera import Camera
 from crossres.data.catalogue import catalogue_of
 from crossres.data.faces import Faces, listing, objects
+from crossres.data.layouts.folders import AnyNames
 from crossres.data.limits import MAX_SIDE
 from crossres.data.spec import DataSpec
 from crossres.data.survey import Progress, quietly
@@ -25,10 +26,11 @@ from crossres.harness.tasks import Contender
 from crossres.harness.units import Unit
 from crossres.methods.resolve import Choice, as_table, choose, prepare
 from crossres.methods.structure import parameters_of, structure
-from crossres.numerics.pixels import Images, Rows, Shape, shape_of
+from crossres.numerics.pixels import Images, Rows, Shape, shape_of, to_bytes
 from crossres.params import BUILT_ON, number
 from crossres.recognition.recognizer import View
 from crossres.saved.building import Plan, build
+from crossres.saved.labels import question_labels
 from crossres.saved.model import Model, as_images
 from crossres.saved.strangers import most_strangers
 from crossres.saved.workshop import Tools
@@ -58,6 +60,7 @@ def fit_gallery(
     degradation: Degradation | None = None,
     seed: int = 0,
     identifies: bool = True,
+    trust_labels: bool = False,
     progress: Progress = quietly,
 ) -> Model:
     """Enrol a set of faces, and fit a method to it.
@@ -84,6 +87,8 @@ def fit_gallery(
         What the probes suffer. By default: the camera, or bicubic shrinking if `size` is given.
     identifies
         False makes a model that only synthesizes, and needs no matcher.
+    trust_labels
+        True goes on where two names hardly differ, or one person's pictures plainly do.
     """
     options = structure(_Options, {"fpir": fpir, "seed": seed})
     source = checked(gallery, {"align": align})
@@ -102,6 +107,8 @@ def fit_gallery(
             side = faces.spec.size or recognizer.frame.side
             faces = attrs.evolve(faces, spec=attrs.evolve(faces.spec, size=side))
         _check_sizes([faces.side if size is None else size], [faces.side])
+        if not trust_labels:
+            question_labels(faces, recognizer)
         if strangers is not None:
             faces = _with_strangers(faces, strangers, tools, options)
         plan = Plan(
@@ -229,7 +236,10 @@ def _contender(method: Choice, matcher: Choice, *, identifies: bool) -> Contende
 
 def _with_strangers(faces: Faces, source: Source, tools: Tools, options: _Options) -> Faces:
     """Add one picture of each of some other people, with the role ``probe``."""
-    keys = {key: getattr(faces.spec, key) for key in ("size", "align", "aligner", "frame")}
+    shared = "size", "align", "aligner", "frame", "encoding"
+    keys = {key: getattr(faces.spec, key) for key in shared}
+    if isinstance(source, str | Path) and Path(source).is_dir():
+        keys["layout"] = AnyNames()
     listed = listing(checked(source, keys))
     subjects = list(listed.subjects)
     labelled, enrolled = len(set(subjects)) > 1, set(faces.subjects)
@@ -290,5 +300,7 @@ class _GivenPictures(Pictures):
 
     def _given(self, pictures: Images, rows: Rows) -> Unit:
         values = pictures[self.population.source(rows)]
-        twins = (rows >= len(pictures)).any()
-        return self.units(crops.given, values[:, :, ::-1] if twins else values, stored=False)
+        if (rows < len(pictures)).all():
+            return self.units(crops.given, values, stored=False)
+        named = {"values": to_bytes(values), "ids": rows.astype(str)}
+        return self.units(crops.twin, named, self.seed, stored=False)

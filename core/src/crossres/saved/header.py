@@ -19,6 +19,13 @@ from crossres.saved.calibration import Calibration
 from crossres.storage.digest import file_digest
 
 
+def _with_order(table: dict[str, Any]) -> dict[str, Any]:
+    """Migrate a model that was saved when the preset ``adaface`` stood for BGR."""
+    own = {key: _with_order(v) if isinstance(v, dict) else v for key, v in table.items()}
+    unset = own.get("preset") == "adaface" and own.get("order", "") is None
+    return own | {"order": "bgr"} if unset else own
+
+
 @attrs.frozen
 class SavedMethod:
     """One method of a model.
@@ -34,7 +41,7 @@ class SavedMethod:
     """
 
     kind: Literal["synthesizer", "projector", "matcher", "aligner"]
-    table: dict[str, Any]
+    table: dict[str, Any] = attrs.field(converter=_with_order)
     files: tuple[str, ...]
     train_on: str | None = None
 
@@ -44,8 +51,11 @@ class SavedMethod:
         files = tuple(map(file_digest, prepare(method)))
         return cls(method.kind, method.as_table(), files, method.asked_train_on)  # type: ignore[arg-type]
 
-    def build(self, instances: Sequence[object]) -> Method:
-        """Return the method. One that no table describes must be among `instances`."""
+    def build(self, instances: Sequence[object], *, allow_programs: bool) -> Method:
+        """Return the method. One that no table describes must be among `instances`.
+
+        Giving an instance is consent for that method alone to run a program.
+        """
         name = str(self.table.get("name"))
         for instance in instances:
             with suppress(ConfigError):  # It is of another kind.
@@ -60,6 +70,8 @@ class SavedMethod:
                 f"{json.dumps(self.table)}; or install the method as a plugin"
             )
         built: Method = resolve(self.table, self.kind)
+        if not allow_programs:
+            refuse_programs(built)
         return attrs.evolve(built, asked_train_on=self.train_on)
 
     def verify(self, method: Method) -> None:

@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 from PIL import Image
 
@@ -54,6 +55,22 @@ class Sighting(NamedTuple):
     frames: list[bytes]
 
 
+@attrs.frozen
+class Unanswered:
+    """The files of a search that gave no sighting.
+
+    Attributes
+    ----------
+    errors
+        Why each of those that could not be used was refused.
+    empty
+        The sound pictures, or tracks, in which no face was found.
+    """
+
+    errors: list[InputError] = attrs.Factory(list)
+    empty: list[Path] = attrs.Factory(list)
+
+
 class _Probe(NamedTuple):
     path: Path
     face: int
@@ -64,15 +81,15 @@ class _Probe(NamedTuple):
 def identify_files(
     model: Model,
     paths: Iterable[str | Path],
-    errors: list[InputError],
+    unanswered: Unanswered,
     *,
     top: int,
     tracks: bool,
     pictures: bool = False,
 ) -> Iterator[Sighting]:
-    """Yield what is found for each face in turn, and add to `errors` the files that give none."""
+    """Yield what is found for each face in turn, and add the other files to `unanswered`."""
     _ = model.calibration
-    files = list(picture_files(paths, errors))
+    files = list(picture_files(paths, unanswered.errors))
     if tracks:
         order = {
             folder: place for place, folder in enumerate(dict.fromkeys(f.parent for f in files))
@@ -84,8 +101,8 @@ def identify_files(
         else [[f] for f in files]
     )
 
-    def prepared(block: slice) -> tuple[list[_Probe], Templates, list[InputError]]:
-        failed: list[InputError] = []
+    def prepared(block: slice) -> tuple[list[_Probe], Templates, Unanswered]:
+        failed = Unanswered()
         probes = [
             p
             for group in groups[block]
@@ -102,7 +119,8 @@ def identify_files(
     for block, (probes, templates, failed) in zip(
         blocks, in_threads(prepared, blocks, min(core_count(), len(blocks))), strict=True
     ):
-        errors += failed
+        unanswered.errors.extend(failed.errors)
+        unanswered.empty.extend(failed.empty)
         waiting.append((probes, templates))
         if block is blocks[-1] or sum(len(part) for part, _ in waiting) >= _PROBES_AT_ONCE:
             yield from _search(
@@ -116,20 +134,25 @@ def identify_files(
 
 
 def _read(
-    model: Model, files: Sequence[Path], errors: list[InputError], *, tracks: bool, pictures: bool
+    model: Model, files: Sequence[Path], unanswered: Unanswered, *, tracks: bool, pictures: bool
 ) -> list[_Probe]:
-    found = []
+    found, read = [], False
     for path in files:
         try:
-            picture = read_evidence(path)
+            picture, reduction = read_evidence(path)
             faces = model.reader.faces(picture, path, every=True)
         except InputError as error:
-            errors.append(error)
+            unanswered.errors.append(error)
             continue
+        read = True
         for number, seen in enumerate(faces[: 1 if tracks else None], 1):
+            shown = [_as_captured(picture, seen)] if pictures else []
+            left, top, width, height = (reduction * length for length in seen.box)
             found.append(
-                _Probe(path, number, [seen], [_as_captured(picture, seen)] if pictures else [])
+                _Probe(path, number, [seen._replace(box=(left, top, width, height))], shown)
             )
+    if read and not found:
+        unanswered.empty.append(files[0].parent if tracks else files[0])
     if tracks and found:
         shown = [png for probe in found[:_SHOWN_FRAMES] for png in probe.shown]
         return [_Probe(files[0].parent, 1, [probe.frames[0] for probe in found], shown)]

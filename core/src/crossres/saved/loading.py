@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from crossres.errors import ConfigError
-from crossres.methods.checked import CheckedMatcher, Method
+from crossres.methods.checked import CheckedMatcher
 from crossres.methods.structure import structure
 from crossres.numerics.pixels import Array, State
 from crossres.recognition.gallery import Gallery
 from crossres.recognition.recognizer import Fitted, Recognizer, View
 from crossres.saved import format_1
 from crossres.saved.archive import damaged, read_model
-from crossres.saved.header import Header, refuse_programs
+from crossres.saved.header import Header
 from crossres.saved.model import Model
 from crossres.saved.reading import Reader
 
@@ -49,10 +49,10 @@ def load(
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise damaged(path, error) from error
     try:
-        built: list[Method] = [saved.build(methods) for saved in header.methods]
-        aligner: Any = header.aligner and header.aligner.build(methods)
-        for method in [] if allow_programs or methods else filter(None, [*built, aligner]):
-            refuse_programs(method)
+        built = [saved.build(methods, allow_programs=allow_programs) for saved in header.methods]
+        aligner: Any = header.aligner and header.aligner.build(
+            methods, allow_programs=allow_programs
+        )
         if not isinstance(built[0], CheckedMatcher):
             header.methods[0].verify(built[0])
     except ConfigError as error:

@@ -189,7 +189,8 @@ class Model:
     ) -> list[Any]:
         """Find every face in some pictures or folders, and search for each.
 
-        With `tracks`, each folder's pictures are the frames of one face.
+        With `tracks`, each folder's pictures are the frames of one face. A picture with nobody in
+        it gives nothing, and is no error.
 
         Returns
         -------
@@ -201,12 +202,12 @@ class Model:
             Naming every file that cannot be used.
         """
         from crossres.data.names import refuse
-        from crossres.saved.identifying import identify_files
+        from crossres.saved.identifying import Unanswered, identify_files
 
-        errors: list[InputError] = []
+        unanswered = Unanswered()
         given = [paths] if isinstance(paths, str | Path) else paths
-        sightings = list(identify_files(self, given, errors, top=top, tracks=tracks))
-        refuse("pictures that cannot be used", list(map(str, errors)))
+        sightings = list(identify_files(self, given, unanswered, top=top, tracks=tracks))
+        refuse("pictures that cannot be used", list(map(str, unanswered.errors)))
         return sightings
 
     def save(self, path: str | Path) -> None:

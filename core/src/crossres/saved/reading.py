@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import attrs
 
+from crossres.data.decoding import opened
 from crossres.data.folder import scan
 from crossres.data.locating import faces_in, is_small
-from crossres.data.pictures import content_of, decoded, opened
+from crossres.data.pictures import content_of, decoded, reduction_of
 from crossres.errors import ConfigError, InputError
 from crossres.frames import ARCFACE, FRAMES, Frame, Square, cut_small, square_of
 from crossres.methods.aligner import CheckedAligner
@@ -53,16 +54,14 @@ class Reader:
     aligner: CheckedAligner | None
 
     def faces(self, picture: Bytes, name: object, *, every: bool) -> list[Seen]:
-        """Return the faces in a picture, the central one first. With `every`, even the smallest."""
+        """Return any faces in a picture, the central one first. With `every`, even the smallest."""
         if self.header.low and self.header.low[0] != self.header.low[1]:
             raise ConfigError(
                 f"this model takes {self.header.low} probes; files need a square size"
             )
         places = self._places(picture, name, every=every)
         if not places and not is_small(picture.shape):
-            raise InputError(
-                f"{name}: no face found; if there is one, crop the picture closely around it"
-            )
+            return []
         return [self._seen(picture, place, boxed=not places) for place in places or [None]]
 
     def _places(self, picture: Bytes, name: object, *, every: bool) -> list[Face | None]:
@@ -86,8 +85,8 @@ class Reader:
         return Seen(crop, square.side, box, boxed)
 
 
-def read_evidence(path: Path) -> Bytes:
-    """Read a picture, unless crossres synthesized it."""
+def read_evidence(path: Path) -> tuple[Bytes, int]:
+    """Return a picture and its `reduction_of`, unless crossres synthesized it."""
     content = content_of(str(path))
     picture = decoded(content, path)
     if method := opened(io.BytesIO(bytes(content))).info.get(SYNTHETIC):
@@ -95,7 +94,7 @@ def read_evidence(path: Path) -> Bytes:
             f"{path}: it was synthesized by {method!r}, so it is a guess and not evidence; "
             "give the probe that it was made from"
         )
-    return picture
+    return picture, reduction_of(content)
 
 
 def picture_files(paths: Iterable[str | Path], errors: list[InputError]) -> Iterator[Path]:

@@ -60,7 +60,9 @@ def synthesize_files(
 
 
 def _probe(model: Model, path: Path) -> Bytes:
-    probe = model.reader.faces(read_picture(path), path, every=False)[0].crop
+    if not (faces := model.reader.faces(read_picture(path), path, every=False)):
+        raise InputError(f"{path}: no face found; if there is one, crop the picture around it")
+    probe = faces[0].crop
     if is_flat(probe[None])[0]:
         raise InputError(f"{path}: it is of one colour, so any face would be invented")
     return probe

@@ -6,23 +6,14 @@ from pathlib import Path
 import attrs
 
 from crossres.data.layouts.flat import flat_entries
-from crossres.data.layouts.stems import folders_of
+from crossres.data.layouts.stems import folders_of, stem_of
 from crossres.data.layouts.tinyface import TinyFace
+from crossres.data.names import ROLE_NAMES, SPLIT_NAMES, without_copy_marks
 from crossres.data.pairs import pairs_in
 from crossres.errors import InputError
 from crossres.params import number
-from crossres.records import Entry, Role
+from crossres.records import Entry
 
-_ROLES: dict[str, Role] = {
-    "train": "train",
-    "training": "train",
-    "gallery": "gallery",
-    "probe": "probe",
-    "probes": "probe",
-    "distractor": "distractor",
-    "distractors": "distractor",
-}
-_SPLITS = {*_ROLES, "test", "testing", "val", "valid", "validation", "dev", "eval", "query"}
 _HOLDERS = {"images", "aligned images", "imgs", "photos", "pictures", "faces"}
 
 
@@ -31,8 +22,8 @@ class Folders:
     """One folder for each subject, with pictures at any depth inside it.
 
     Folders that wrap the whole set are skipped. Top folders called ``train``, ``gallery``,
-    ``probe`` and ``distractor`` give roles, and hold the subjects' folders. Where there are no
-    folders of subjects, each file's name is its subject.
+    ``probe`` and ``distractor`` give roles, and hold the subjects' folders. A picture that is
+    in no subject's folder has its file's name for its subject.
 
     Parameters
     ----------
@@ -52,7 +43,7 @@ class Folders:
             and unsorted
             and len({tuple(folders) for folders in paths.values()}) == len(homes)
         ):
-            yield from flat_entries(root, list(paths) or pictures)
+            yield from self._by_name(root, list(paths) if paths and pairs_in(root) else pictures)
             return
         if not self.level and any(folders_of(name)[-1:] == ["gallery_match"] for name in paths):
             list(TinyFace().entries(root, pictures))
@@ -60,18 +51,33 @@ class Folders:
         depth = self.level - 1 if self.level else _wrappers(list(paths.values()))
         paths = {name: folders[depth:] for name, folders in paths.items() if folders[depth:]}
         tops = {folders[0].casefold() for folders in paths.values()}
-        by_role = not self.level and tops <= _ROLES.keys()
-        if not self.level and not by_role and len(tops & _SPLITS) > 1:
+        by_role = not self.level and tops <= ROLE_NAMES.keys()
+        if not self.level and not by_role and len(splits := tops & SPLIT_NAMES) > 1:
             raise InputError(
-                f"{root}: the folders {', '.join(sorted(tops & _SPLITS))} look like splits, not "
+                f"{root}: the folders {', '.join(sorted(splits))} look like splits, not "
                 "subjects. Have only train, gallery, probe and distractor folders there, or "
                 f'pool them with layout = {{ name = "folders", level = {depth + 2} }}'
             )
+        if not self.level and (loose := [name for name in pictures if name not in paths]):
+            if by_role:
+                raise InputError(f"{root / loose[0]} has no role; move it into a folder of one")
+            yield from () if pairs_in(root) else self._by_name(root, loose)
         for name, folders in paths.items():
-            role = _ROLES[folders.pop(0).casefold()] if by_role else ""
+            role = ROLE_NAMES[folders.pop(0).casefold()] if by_role else ""
             if not folders and role != "distractor":
                 raise InputError(f"{root / name} has no subject; move it into its subject's folder")
             yield Entry(name, folders[0] if folders else "", role)
+
+    def _by_name(self, root: Path, pictures: Sequence[str]) -> Iterator[Entry]:
+        return flat_entries(root, pictures)
+
+
+@attrs.frozen
+class AnyNames(Folders):
+    """`Folders` for strangers, whose names nobody sees. So no name of a file raises a question."""
+
+    def _by_name(self, root: Path, pictures: Sequence[str]) -> Iterator[Entry]:
+        return (Entry(name, without_copy_marks(stem_of(name))) for name in pictures)
 
 
 def _wrappers(paths: Sequence[list[str]]) -> int:
@@ -79,7 +85,7 @@ def _wrappers(paths: Sequence[list[str]]) -> int:
     depth = 0
     while (
         len(tops := {folders[depth] for folders in paths if folders[depth:]}) == 1
-        and tops.pop().casefold() not in _ROLES
+        and tops.pop().casefold() not in ROLE_NAMES
         and 2 * sum(len(folders) > depth + 1 for folders in paths) > len(paths)
     ):
         depth += 1
