@@ -14,8 +14,6 @@ validation:
 markdown_extensions:
   - tables
   - pymdownx.superfences
-  - pymdownx.snippets:
-      check_paths: true
   - toc:
       permalink: true
 plugins:
