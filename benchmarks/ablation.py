@@ -15,9 +15,9 @@ import numpy as np
 
 import crossres
 from crossres import Array, Images, Shape, State
-from crossres_matchers import probe_net
 from crossres_matchers.sface_graph import WIDTH
-from crossres_sdsr.adapted import AdaptedNet
+from crossres_tiny import probe_net
+from crossres_tiny.adapted import AdaptedNet
 
 SIZE = 16
 

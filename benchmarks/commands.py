@@ -11,7 +11,8 @@ from PIL import Image
 
 import crossres
 from crossres.networks import rewriting
-from crossres_matchers import sface, yunet_network
+from crossres_matchers import sface
+from crossres_tiny import yunet_network
 from kernels import PEERS, sface_for_opencv
 from measuring import AGAINST, Cost, against, duration, measure, quickest, table
 

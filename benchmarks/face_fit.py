@@ -19,8 +19,8 @@ from threadpoolctl import threadpool_limits
 
 from crossres import Degradation, Faces, Images, Training, Unsupported
 from crossres.methods.resolve import resolve
-from crossres.metrics.fidelity import psnr
 from crossres.numerics.pixels import shape_of, to_bytes, to_images
+from crossres.recognition.metrics.fidelity import psnr
 
 TRAINING_PEOPLE = 20
 METHODS: dict[str, dict[str, Any]] = {
@@ -53,7 +53,7 @@ def measure(table: dict[str, Any], train: Training, low: Images, high: Images) -
     method = resolve(table, "synthesizer")
     with threadpool_limits(1):
         start = time.process_time()
-        state = method.learn(train, np.random.default_rng(0))
+        state = method.fit(train, np.random.default_rng(0))
         fitted = time.process_time()
         guesses = method.synthesize(state, low, shape_of(high))
         end = time.process_time()

@@ -56,7 +56,7 @@ def synthesis(data: Path) -> str:
     def row(levels: int, published: str) -> list[object]:
         atoms = [ATOMS, 160, 120][:levels]
         method = resolve({"name": "sdsr", "atoms": atoms}, "synthesizer")
-        state = method.learn(train, np.random.default_rng(0))
+        state = method.fit(train, np.random.default_rng(0))
         work = partial(method.synthesize, state, shape=shape_of(gallery))
         times = timed(lambda: work(low))[1], timed(lambda: [work(one[None]) for one in low])[1]
         return [levels, str(atoms)[1:-1], *(duration(t / FACES) for t in times), published]

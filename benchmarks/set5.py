@@ -17,9 +17,9 @@ from threadpoolctl import threadpool_limits
 
 from crossres import Images, Training
 from crossres.methods.resolve import resolve
-from crossres.metrics.fidelity import psnr
 from crossres.numerics.pixels import shape_of, to_bytes, to_images
 from crossres.numerics.resize import resize
+from crossres.recognition.metrics.fidelity import psnr
 
 CROP = 72
 SCALES = (2, 3, 4)
@@ -60,7 +60,7 @@ def training(pictures: Sequence[Images], scale: int) -> Training:
 def score(name: str, train: Training, pictures: Sequence[Images], scale: int) -> float:
     """Return a method's mean PSNR in dB, with its default parameters."""
     method = resolve(name, "synthesizer")
-    state = method.learn(train, np.random.default_rng(0))
+    state = method.fit(train, np.random.default_rng(0))
     ratios = []
     for picture in pictures:
         height, width = (side // scale for side in shape_of(picture))

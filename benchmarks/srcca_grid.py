@@ -77,7 +77,7 @@ def large_fit(data: Path, side: int) -> tuple[float, float]:
     train = training(to_images(np.array([Image.open(file) for file in files])[..., None]), side)
     with threadpool_limits(1):
         start = time.process_time()
-        resolve("srcca", "projector").learn(train, np.random.default_rng(0))
+        resolve("srcca", "projector").fit(train, np.random.default_rng(0))
         seconds = time.process_time() - start
     unit = 1 if sys.platform == "darwin" else 1024
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6

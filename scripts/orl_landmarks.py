@@ -5,8 +5,8 @@ Needs the ``align`` extra. Run it from anywhere: python scripts/orl_landmarks.py
 
 import attrs
 
-from crossres.data.manifest import write_manifest
-from crossres.data.orl import LANDMARKS, orl_entries, read_orl
+from crossres.faces.manifest import write_manifest
+from crossres.faces.orl import LANDMARKS, orl_entries, read_orl
 from crossres.records import Entry
 from crossres_matchers.landmarks import DlibHog
 

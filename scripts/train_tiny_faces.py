@@ -15,8 +15,10 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from crossres import ConfigError, CrossresError
-from crossres.storage.atomic import atomic_write, write_arrays
-from crossres_matchers import probe_graph, probe_net, sface, sface_graph, tiny_aligner
+from crossres.storage.arrays import write_arrays
+from crossres.storage.atomic import atomic_write
+from crossres_matchers import sface, sface_graph
+from crossres_tiny import probe_graph, probe_net, tiny_aligner
 from tiny_faces import aligner, labelling, network
 
 ALIGNER_STEPS, NETWORK_STEPS = 10_000, 2200
@@ -42,7 +44,8 @@ def fine_tune(options: argparse.Namespace) -> None:
     """Start from the shipped network, and learn at a third of the rate."""
     _require_free(options.out)
     lessons = network.Lessons(labelling.own_photos(options.photos), np.load(tiny_aligner.WEIGHTS))
-    student = network.Network(probe_graph.tuned(_sface(), probe_net.WEIGHTS), options.device)
+    shipped = probe_graph.tuned(_sface().convolutions, probe_net.WEIGHTS)
+    student = network.Network(_sface()._replace(convolutions=shipped), options.device)
     _train(student, lessons, options.steps, 1 / 3, options.out)
     print(f"Use it with: crossres fit GALLERY --set network.weights={options.out} --out model.npz")
 

@@ -5,12 +5,17 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from crossres import Degradation, Faces, Training
 from crossres.methods.registry import discover
-from crossres_matchers import sface, yunet_network
+from crossres.numerics.pixels import to_images
+from crossres.numerics.resize import resize
+from crossres_matchers import sface
+from crossres_tiny import yunet_network
 from support import write_faces, write_plugin
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
@@ -88,3 +93,31 @@ def modern():
     for weights in (sface.WEIGHTS, yunet_network.WEIGHTS):
         if not Path(os.environ["CROSSRES_MODELS"], weights.name).exists():
             pytest.skip(f"{weights.name} is not in the models folder beside CROSSRES_TEST_DATA")
+
+
+@pytest.fixture(scope="session")
+def orl():
+    """ORL's aligned faces as (40 people, 10 pictures, 96, 96, 1)."""
+    dataset = Faces.read(source="orl")
+    order = np.argsort(dataset.subjects, kind="stable")
+    return to_images(dataset.crops()[order]).reshape(40, 10, 96, 96, 1)
+
+
+@pytest.fixture(scope="session")
+def orl_32(orl):
+    """The same at 32 px, which is quicker."""
+    small = resize(orl.reshape(400, 96, 96, 1), (32, 32))
+    return np.clip(small, 0, 1).reshape(40, 10, 32, 32, 1)
+
+
+@pytest.fixture(scope="session")
+def training():
+    """Make a Training from (people, pictures, height, width, channels) faces."""
+
+    def make(people, shape=(8, 8), gallery=True, **degradation):
+        high, degradation = np.concatenate(people), Degradation(**degradation)
+        low = degradation.apply(high, shape, np.random.default_rng(0))
+        subjects = np.repeat(np.arange(len(people)), [len(pictures) for pictures in people])
+        return Training(low, high, subjects, np.broadcast_to(gallery, len(high)), degradation)
+
+    return make

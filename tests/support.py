@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from crossres.data.originals import describe_copies, find_originals
+from crossres.faces.originals import describe_copies, find_originals
 from crossres.storage.cache import Cache
 
 HEADER = """

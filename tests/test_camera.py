@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import center_of_mass
 
 from crossres import Camera, Degradation
-from crossres.frames import Square
+from crossres.frames import ARCFACE, DLIB, Square
 
 CLEAN = {"blur": 0, "noise": 0, "jpeg": 0}
 SQUARE = Square(130 + 110j, 96 + 28j)
@@ -66,3 +66,10 @@ def test_wrong_settings_are_explained():
         Camera(jpeg=(95, 60))
     with pytest.raises(ValueError, match=r"set camera\.shift"):
         Degradation(jitter=1, camera=Camera())
+
+
+@pytest.mark.parametrize("frame", [ARCFACE, DLIB], ids=lambda frame: frame.name)
+def test_a_probes_size_is_that_of_arcfaces_frame_whatever_the_crops_frame(frame):
+    crop, rng = np.zeros((96, 96, 1), np.uint8), np.random.default_rng(0)
+    (seen,) = Degradation(camera=Camera()).capture(crop, frame.face_of(crop), frame, 20, rng)
+    assert abs(ARCFACE.square(frame.face(seen.square)).across) == pytest.approx(20)

@@ -12,7 +12,7 @@ import tomli_w
 import crossres
 from support import crossres_command, experiment
 
-MODEL = Path(__file__).parent / "saved/format-2/bicubic.npz"
+MODEL = Path(__file__).parent / "watchlist/format-2/bicubic.npz"
 
 # Python runs this in every process, the workers too. It logs each use of the network.
 WATCHER = """

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from crossres import Array
 from crossres.frames import Square, cut
-from crossres_matchers.tiny_aligner import LAYERS, MIRRORED, SECOND_LOOK, SIDE, standardised
+from crossres_tiny.tiny_aligner import LAYERS, MIRRORED, SECOND_LOOK, SIDE, standardised
 from tiny_faces import scenes
 from tiny_faces.descent import batches, descend, folded, normalised_convolution
 

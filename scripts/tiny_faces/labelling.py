@@ -8,13 +8,13 @@ import numpy as np
 from PIL import Image
 
 from crossres import Array, InputError, read_picture
-from crossres.data.folder import scan
+from crossres.faces.folder import scan
 from crossres.frames import DLIB, cut
 from crossres.numerics.batching import in_threads
 from crossres.numerics.pixels import Bytes, to_pillow, with_channels
-from crossres_matchers.tiny_aligner import MIRRORED
-from crossres_matchers.yunet import YuNet
-from crossres_matchers.yunet_network import find
+from crossres_tiny.tiny_aligner import MIRRORED
+from crossres_tiny.yunet import YuNet
+from crossres_tiny.yunet_network import find
 from tiny_faces.scenes import Photo, Photos
 
 FEWEST = 200

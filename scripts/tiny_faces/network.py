@@ -15,8 +15,9 @@ from crossres import Array, Degradation
 from crossres.frames import ARCFACE, Square, cut, cut_finely
 from crossres.networks.graph import Convolution
 from crossres.numerics.pixels import to_images
-from crossres_matchers import probe_graph, sface_graph, tiny_aligner
+from crossres_matchers import sface_graph
 from crossres_matchers.sface_graph import Layers
+from crossres_tiny import probe_graph, tiny_aligner
 from tiny_faces import scenes
 from tiny_faces.descent import as_array, batches, descend
 

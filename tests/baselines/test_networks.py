@@ -6,9 +6,9 @@ from scipy import signal
 
 from crossres import Training, Unsupported
 from crossres.methods.resolve import prepare, resolve
-from crossres.metrics.fidelity import psnr
 from crossres.numerics.pixels import to_images
 from crossres.numerics.resize import resize
+from crossres.recognition.metrics.fidelity import psnr
 from crossres_baselines._network import NumpyLayers
 from crossres_baselines.fsrcnn import FSRCNN
 from crossres_baselines.srcnn import SRCNN
@@ -22,7 +22,7 @@ def fitted(name, scale, **parameters):
     method = resolve({"name": name, **parameters}, "synthesizer")
     low = resize(HIGH, (24 // scale,) * 2)
     train = Training(low[:9], HIGH[:9], np.arange(9), np.zeros(9, bool))
-    return method, method.learn(train, np.random.default_rng(0)), low[9:]
+    return method, method.fit(train, np.random.default_rng(0)), low[9:]
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ import pytest
 from PIL import Image
 
 import crossres
-from crossres.data.survey import quietly
-from crossres.experiment.reader import parse_experiment
-from crossres.harness.export import export_probes
+from crossres.faces.survey import quietly
 from crossres.methods.resolve import resolve
+from crossres.study.experiment.reader import parse_experiment
+from crossres.study.export import export_probes
 from support import experiment, made_up_faces
 
 HIGH = made_up_faces(5, 1)[:, 0, ..., None] / np.float32(255)
@@ -23,7 +23,7 @@ def test_nearest_gallery_returns_the_gallery_picture_whatever_the_light():
     rng = np.random.default_rng(0)
     low = crossres.Degradation().apply(HIGH, (6, 6), rng)
     method = resolve("nearest-gallery", "synthesizer")
-    state = method.learn(crossres.Training(low, HIGH, np.arange(5), np.ones(5, bool)), rng)
+    state = method.fit(crossres.Training(low, HIGH, np.arange(5), np.ones(5, bool)), rng)
     assert np.array_equal(method.synthesize(state, low[::-1] / 2 + 0.1, (24, 24)), HIGH[::-1])
 
 

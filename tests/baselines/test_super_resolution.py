@@ -10,9 +10,9 @@ from skimage import data
 
 from crossres import ConfigError, Degradation, Training, Unsupported
 from crossres.methods.resolve import resolve
-from crossres.metrics.fidelity import psnr
 from crossres.numerics.pixels import shape_of, to_bytes, to_grey, to_images
 from crossres.numerics.resize import resize
+from crossres.recognition.metrics.fidelity import psnr
 
 PATCH_METHODS = {
     "scsr": {"atoms": 48, "patches": 1500, "iterations": 2},
@@ -39,7 +39,7 @@ def fitted(name, high, scale, degradation=None, **parameters):
     method = resolve({"name": name, **EVERY[name], **parameters}, "synthesizer")
     low, numbers = shrunk(high, scale, degradation), np.arange(len(high))
     train = Training(low, high, numbers, numbers < 0, degradation or Degradation())
-    return method, method.learn(train, np.random.default_rng(0))
+    return method, method.fit(train, np.random.default_rng(0))
 
 
 def gain(method, state, low, high):
@@ -106,7 +106,7 @@ def test_other_than_whole_magnifications_are_unsupported(name, shape):
     high = crops(2, (24, 24))
     train = Training(resize(high, shape), high, np.arange(2), np.ones(2, bool))
     with pytest.raises(Unsupported, match=f"whole magnification.*{shape[0]}x{shape[1]} to 24x24"):
-        resolve(name, "synthesizer").learn(train, np.random.default_rng(0))
+        resolve(name, "synthesizer").fit(train, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("name", ["peleg", "fsrcnn", "lcr", "eigentransform"])
@@ -120,9 +120,7 @@ def test_a_state_refuses_another_magnification(name):
 def test_enrolled_faces_are_the_last_to_be_left_out():
     high = to_grey(crops(9, (8, 8)))
     train = Training(shrunk(high, 2), high, np.arange(9), np.isin(np.arange(9), [2, 7]))
-    state = resolve({"name": "lcr", "faces": 2}, "synthesizer").learn(
-        train, np.random.default_rng(0)
-    )
+    state = resolve({"name": "lcr", "faces": 2}, "synthesizer").fit(train, np.random.default_rng(0))
     assert {face.tobytes() for face in state["high"]} == {
         face.tobytes() for face in to_bytes(high[[2, 7]])
     }

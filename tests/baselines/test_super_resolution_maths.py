@@ -36,7 +36,7 @@ def faces(count, side, small):
 
 def synthesized(table, low, high, probes):
     method, numbers = resolve(table, "synthesizer"), np.arange(len(low))
-    state = method.learn(Training(low, high, numbers, numbers < 0), np.random.default_rng(0))
+    state = method.fit(Training(low, high, numbers, numbers < 0), np.random.default_rng(0))
     return method.synthesize(state, probes, high.shape[1:3])
 
 

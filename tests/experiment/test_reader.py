@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 from crossres import ConfigError
-from crossres.experiment.reader import parse_experiment, read_experiment
+from crossres.study.experiment.reader import parse_experiment, read_experiment
 
 DATA = '[data]\nsource = "orl"\n'
 SDSR = DATA + '[[synthesizers]]\nname = "sdsr"\n'

@@ -10,7 +10,8 @@ from crossres.frames import ARCFACE, cut
 from crossres.methods.resolve import resolve
 from crossres.numerics.distance import cosine
 from crossres.numerics.pixels import to_images
-from crossres_matchers import sface, yunet_network
+from crossres_matchers import sface
+from crossres_tiny import yunet_network
 
 cv2 = pytest.importorskip("cv2")
 

@@ -8,7 +8,7 @@ from skimage import data, feature, filters
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from crossres import Faces, Unsupported
+from crossres import Faces, Training, Unsupported
 from crossres.methods.resolve import resolve
 from crossres.numerics.pixels import to_images
 from crossres.numerics.resize import resize
@@ -28,7 +28,9 @@ def people(count, each, shape=(40, 32), channels=1):
 
 def fitted(choice, images, subjects):
     matcher = resolve(choice, "matcher")
-    return matcher, matcher.fit(images, subjects, np.random.default_rng(0))
+    return matcher, matcher.fit(
+        Training(images, images, subjects, subjects >= 0), np.random.default_rng(0)
+    )
 
 
 @pytest.mark.parametrize("channels", [1, 3])

@@ -34,7 +34,7 @@ def test_bad_pictures_are_blamed_on_the_plugin(output, complaint):
 def test_a_state_holds_only_named_finite_arrays(state):
     method = wrapped(CheckedSynthesizer, fit=lambda *_: state)
     with pytest.raises(ContractError, match=r"method\.fit"):
-        method.learn(Training(LOW, LOW, np.arange(3), np.ones(3, bool)), RNG)
+        method.fit(Training(LOW, LOW, np.arange(3), np.ones(3, bool)), RNG)
 
 
 def test_a_plugin_cannot_change_or_see_beyond_its_input():

@@ -3,8 +3,8 @@ import pytest
 from skimage import data
 
 from crossres import Unavailable
-from crossres.metrics.brisque import brisque, features, prepare
 from crossres.numerics.pixels import to_images
+from crossres.recognition.metrics.brisque import brisque, features, prepare
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skimage import data, metrics
 
-from crossres.metrics.fidelity import psnr, ssim
+from crossres.recognition.metrics.fidelity import psnr, ssim
 
 
 def pairs(channels):

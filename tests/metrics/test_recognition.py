@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pyeer import eer_stats
 from sklearn.metrics import roc_curve, top_k_accuracy_score
 
-from crossres.metrics import identification, verification
+from crossres.recognition.metrics import identification, verification
 from crossres.recognition.scoring import Tile, Truth, outcome, tally
 
 SEEDS = st.integers(0, 999)

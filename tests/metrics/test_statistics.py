@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from crossres.metrics import statistics
+from crossres.recognition.metrics import statistics
 
 
 def study(rng, people, skill, methods=1, pictures=10, repeats=5):

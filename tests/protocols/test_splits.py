@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from crossres import ConfigError, Faces
 from crossres.methods.resolve import resolve
-from crossres.protocols.population import populate, rows_in_use
-from crossres.protocols.spec import ProtocolSpec
-from crossres.protocols.splits import make_splits, training_rows
-from crossres.protocols.validation import validation_splits
+from crossres.recognition.protocols.population import populate, rows_in_use
+from crossres.recognition.protocols.spec import ProtocolSpec
+from crossres.recognition.protocols.splits import make_splits, training_rows
+from crossres.recognition.protocols.validation import validation_splits
 from crossres.storage.cache import Cache
 
 

@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
@@ -58,10 +59,13 @@ def test_a_mean_template_leaves_out_what_a_method_does_not_compare(modern):
     np.testing.assert_allclose(1 - scores**2 / 2, method.compare({}, probes, enrolled), atol=1e-5)
 
 
-def test_people_are_added_and_removed():
-    gallery = owned(Gallery, [[0], [1], [2]], [0, 1, 1])
-    more = gallery.plus(owned(Gallery, [[3], [4]]), np.array([2, 0])).only(np.array([2, 0]))
-    assert (more.templates.ravel().tolist(), more.owners.tolist()) == ([3, 0, 4], [0, 1, 1])
+def test_some_people_are_taken_in_a_new_order():
+    some = owned(Gallery, [[0], [1], [2], [3]], [0, 1, 1, 2]).only(np.array([2, 1]))
+    assert (some.templates.ravel().tolist(), some.owners.tolist()) == ([3, 1, 2], [0, 1, 1])
+
+
+def test_each_person_counts_once_in_a_gallerys_total():
+    assert owned(Gallery, [[4], [1], [2], [6]], [0, 1, 1, 1]).total() == pytest.approx([7])
 
 
 def test_a_search_never_holds_all_of_its_scores():

@@ -6,11 +6,11 @@ import pytest
 from PIL import Image
 
 import crossres
-from crossres.data.survey import quietly
-from crossres.experiment.reader import parse_experiment
+from crossres.faces.survey import quietly
 from crossres.frames import DLIB
-from crossres.harness.export import export_probes
 from crossres.numerics.distance import cosine
+from crossres.study.experiment.reader import parse_experiment
+from crossres.study.export import export_probes
 from support import experiment
 
 MATCHER = {"name": "pixels", "side": 24}

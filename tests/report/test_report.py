@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 import crossres
-from crossres.report.analysis import Analysis
-from crossres.report.verdicts import verdicts
-from crossres.report.writer import Extras, redraw
+from crossres.study.report.analysis import Analysis
+from crossres.study.report.verdicts import verdicts
+from crossres.study.report.writer import Extras, redraw
 from support import experiment, read_rows, write_faces
 
 LABELS = ["<b>", "a_b&c", "=1+1", "_$x^$|[y]\\"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import crossres
-from crossres.report.writer import Extras, redraw
+from crossres.study.report.writer import Extras, redraw
 from support import read_rows
 
 FORMAT_1 = Path(__file__).with_name("format-1")

@@ -4,19 +4,20 @@ from scipy.ndimage import map_coordinates
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import LinearRegression
 
-from crossres import Degradation, Unsupported
+from crossres import Unsupported
 from crossres.numerics.pixels import flatten, to_bytes, to_images
+from crossres.numerics.variation import _sample, varied
+from crossres.numerics.whitening import fit_whitening
 from crossres_sdsr import variation
 from crossres_sdsr.enlarger import enlarge, fit_enlarger
 from crossres_sdsr.patches import borrow, fit_patches
-from crossres_sdsr.whitening import fit_whitening
 
 
 def test_sampling_equals_scipys():
     rng = np.random.default_rng(0)
     face = rng.random((7, 5, 3), np.float32)
     rows, columns = rng.uniform(-2, 9, (2, 4, 6, 6)).astype(np.float32)
-    sampled = variation._sample(face, rows, columns)
+    sampled = _sample(face, rows, columns)
     for channel in range(3):
         expected = map_coordinates(face[..., channel], [rows, columns], order=1, mode="nearest")
         np.testing.assert_allclose(sampled[..., channel], expected, atol=1e-6)
@@ -27,8 +28,7 @@ def test_copies_are_mirrored_in_turn_and_as_misaligned_as_probes():
     face[28:33, 24:29] = 1
 
     def spots(jitter):
-        degradation, rng = Degradation(jitter=jitter), np.random.default_rng(0)
-        _, high = variation.degraded_copies(face, 1000, degradation, (8, 8), rng)
+        high = varied(face, 1000, jitter, np.random.default_rng(0))
         profile = high[:, 20:42, 14:50, 0].sum(axis=1)
         return 14 + profile @ np.arange(36) / profile.sum(axis=1)
 
@@ -38,10 +38,10 @@ def test_copies_are_mirrored_in_turn_and_as_misaligned_as_probes():
     assert moved[::2].var() - still[::2].var() == pytest.approx(4, abs=1)
 
 
-def test_too_many_pixels_are_refused(faces, training, monkeypatch):
+def test_too_many_pixels_are_refused(orl_32, training, monkeypatch):
     monkeypatch.setattr(variation, "MOST_PIXELS", 3 * 32 * 32)
     with pytest.raises(Unsupported, match="at most 3 pictures of 32 x 32, not 4"):
-        variation.copy_training(training(faces[:4, :1]), np.random.default_rng(0))
+        variation.copy_training(training(orl_32[:4, :1]), np.random.default_rng(0))
 
 
 def test_the_enlarger_is_least_squares():

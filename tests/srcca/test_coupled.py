@@ -24,7 +24,7 @@ def rows_of(train, rows):
 
 def scores(choice, train, probes):
     method = resolve(choice, "projector")
-    state = method.learn(train, RNG)
+    state = method.fit(train, RNG)
     features = method.project_low(state, probes.low), method.project_high(state, probes.high)
     return method.compare(state, *features)
 
@@ -63,16 +63,16 @@ def test_the_order_of_training_pictures_does_not_matter(name, colour):
 def test_too_many_dimensions_names_the_cause_and_the_limit(name):
     train = rows_of(sample_faces(), [0, 2, 4, 4])
     method = resolve(name, "projector")
-    assert method.project_low(method.learn(train, RNG), train.low).shape == (4, 2)
+    assert method.project_low(method.fit(train, RNG), train.low).shape == (4, 2)
     with pytest.raises(Unsupported, match=r"dimensions is 3, but 4 training .* at most 2"):
-        resolve({"name": name, "dimensions": 3}, "projector").learn(train, RNG)
+        resolve({"name": name, "dimensions": 3}, "projector").fit(train, RNG)
 
 
 @every
 @pytest.mark.parametrize("rows", [[0], [3, 3, 3]])
 def test_pictures_that_are_all_alike_are_refused(name, rows):
     with pytest.raises(Unsupported, match="no variation"):
-        resolve(name, "projector").learn(rows_of(sample_faces(), rows), RNG)
+        resolve(name, "projector").fit(rows_of(sample_faces(), rows), RNG)
 
 
 @every
@@ -81,13 +81,13 @@ def test_flat_pictures_of_several_greys_give_one_dimension(name):
     faces = sample_faces(high=(30, 27))
     train = attrs.evolve(faces, low=levels + 0 * faces.low, high=levels + 0 * faces.high)
     method = resolve(name, "projector")
-    assert method.project_low(method.learn(train, RNG), faces.low).shape == (12, 1)
+    assert method.project_low(method.fit(train, RNG), faces.low).shape == (12, 1)
 
 
 @every
 def test_pictures_of_another_shape_are_refused(name):
     method = resolve(name, "projector")
-    state = method.learn(sample_faces(), RNG)
+    state = method.fit(sample_faces(), RNG)
     with pytest.raises(Unsupported, match=r"\(16, 16, 3\), but .* \(16, 16, 1\)"):
         method.project_low(state, sample_faces(colour=True).low)
 
@@ -96,4 +96,4 @@ def test_pictures_of_another_shape_are_refused(name):
 def test_methods_that_pair_all_pictures_state_their_limit(name):
     train = rows_of(sample_faces(low=(2, 2), high=(4, 4)), np.arange(MOST_PICTURES + 1) % 12)
     with pytest.raises(Unsupported, match=f"at most {MOST_PICTURES}"):
-        resolve(name, "projector").learn(train, RNG)
+        resolve(name, "projector").fit(train, RNG)

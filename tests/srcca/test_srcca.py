@@ -108,7 +108,7 @@ def test_special_cases_are_settings(special, alphas):
 def test_extreme_alphas_stay_finite(alpha):
     method = resolve({"name": "srcca", "alpha_x": alpha, "alpha_y": alpha}, "projector")
     train = sample_faces()
-    assert np.isfinite(method.project_low(method.learn(train, RNG), train.low)).all()
+    assert np.isfinite(method.project_low(method.fit(train, RNG), train.low)).all()
 
 
 @pytest.mark.parametrize("rule", ["high", "low", "both"])

@@ -30,17 +30,19 @@ from crossres.hookspecs import Offers, hookimpl
 from crossres.numerics.pixels import Array, Images, Shape, State
 
 if TYPE_CHECKING:
-    from crossres.api import run
-    from crossres.data.faces import Faces
-    from crossres.data.pictures import read_picture
-    from crossres.experiment.schema import Experiment
-    from crossres.kit.checks import check
-    from crossres.report.results import Results, load_results
-    from crossres.saved.enrolling import enrol
-    from crossres.saved.fitting import fit, fit_gallery
-    from crossres.saved.loading import load
-    from crossres.saved.model import Model
+    from crossres.conformance.checks import check
+    from crossres.faces.faces import Faces
+    from crossres.faces.pictures import read_picture
+    from crossres.recognition.searcher import Candidate
     from crossres.storage.cache import scratch_folder
+    from crossres.study.api import run
+    from crossres.study.experiment.schema import Experiment
+    from crossres.study.report.results import Results, load_results
+    from crossres.watchlist.changes import enrol
+    from crossres.watchlist.fit import fit, fit_gallery
+    from crossres.watchlist.load import load
+    from crossres.watchlist.model import Model
+    from crossres.watchlist.sightings import Sighting
 
 # ONNX Runtime reports to its maker unless this is set before it is imported. No module above
 # imports it, and the processes that crossres starts inherit the setting.
@@ -49,6 +51,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 __all__ = [
     "Array",
     "Camera",
+    "Candidate",
     "ConfigError",
     "ContractError",
     "CrossresError",
@@ -64,6 +67,7 @@ __all__ = [
     "Projector",
     "Results",
     "Shape",
+    "Sighting",
     "State",
     "Synthesizer",
     "Templates",
@@ -85,18 +89,20 @@ __all__ = [
 
 # Every plugin imports this package, so the heavy half of it loads on first use.
 _LAZY = {
-    "Experiment": "crossres.experiment.schema",
-    "Faces": "crossres.data.faces",
-    "Model": "crossres.saved.model",
-    "Results": "crossres.report.results",
-    "check": "crossres.kit.checks",
-    "enrol": "crossres.saved.enrolling",
-    "fit": "crossres.saved.fitting",
-    "fit_gallery": "crossres.saved.fitting",
-    "load": "crossres.saved.loading",
-    "load_results": "crossres.report.results",
-    "read_picture": "crossres.data.pictures",
-    "run": "crossres.api",
+    "Candidate": "crossres.recognition.searcher",
+    "Experiment": "crossres.study.experiment.schema",
+    "Faces": "crossres.faces.faces",
+    "Model": "crossres.watchlist.model",
+    "Results": "crossres.study.report.results",
+    "Sighting": "crossres.watchlist.sightings",
+    "check": "crossres.conformance.checks",
+    "enrol": "crossres.watchlist.changes",
+    "fit": "crossres.watchlist.fit",
+    "fit_gallery": "crossres.watchlist.fit",
+    "load": "crossres.watchlist.load",
+    "load_results": "crossres.study.report.results",
+    "read_picture": "crossres.faces.pictures",
+    "run": "crossres.study.api",
     "scratch_folder": "crossres.storage.cache",
 }
 

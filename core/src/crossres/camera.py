@@ -29,7 +29,7 @@ class Capture(NamedTuple):
     pixels : uint8 (side, side, channels)
         The loose box around the face.
     square
-        Where ArcFace's frame truly lies in those pixels. Only the makers of training pairs may
+        Where the face's frame truly lies in those pixels. Only the makers of training pairs may
         look at it; the harness drops it from probes.
     """
 

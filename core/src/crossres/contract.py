@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossres.degradation import Degradation
-from crossres.frames import Frame
+from crossres.frames import DLIB, Frame
 from crossres.numerics.pixels import Array, Bytes, Images, Shape, State
 
 
@@ -38,6 +38,8 @@ class Training:
         another picture of that person if there is one, and otherwise its own enlargement.
     sizes
         The sides of the probes to come. It is that of `low`, except for a method with ``any_size``.
+    frame
+        The frame that the pictures are cut in.
     """
 
     low: Images
@@ -47,6 +49,7 @@ class Training:
     degradation: Degradation = attrs.field(factory=Degradation)
     real: NDArray[np.bool_] = attrs.field()
     sizes: tuple[int, ...] = attrs.field()
+    frame: Frame = DLIB
 
     @real.default
     def _none_is_real(self) -> NDArray[np.bool_]:
@@ -96,11 +99,7 @@ class Projector(Protocol):
 
 
 class Matcher(Protocol):
-    """A face engine. May have `Embedder.embed`, and a ``fit`` in one of two forms.
-
-    ``fit(high, subjects, rng)`` learns from large pictures. ``fit(train, rng)`` learns from small
-    ones too, and is called for each probe size.
-    """
+    """A face engine. May have `Embedder.embed` and ``fit(train, rng) -> State``."""
 
     def enrol(self, state: State, images: Images) -> Templates:
         """Return the templates of pictures of any size, grey or colour."""
@@ -124,7 +123,7 @@ class Embedder(Protocol):
     def learns(self) -> bool:
         """Whether its state depends on the pictures given to ``fit``."""
 
-    def fit(self, high: Images, subjects: NDArray[np.int64], rng: np.random.Generator) -> State:
+    def fit(self, train: Training, rng: np.random.Generator) -> State:
         """Return the matcher's state, which is empty if it learns nothing."""
 
     def embed(self, state: State, images: Images) -> Array:
@@ -132,6 +131,13 @@ class Embedder(Protocol):
 
     def weigh(self, state: State, probes: Array) -> Array:
         """Return how much each of some embeddings counts in a track: 1, unless the matcher says."""
+
+
+class Enlarger(Synthesizer, Protocol):
+    """A synthesizer as another method sees it, through a `crossres.params.synthesizer`."""
+
+    def fit(self, train: Training, rng: np.random.Generator) -> State:
+        """Return the synthesizer's state, which is empty if it learns nothing."""
 
 
 class CropAligner(Protocol):

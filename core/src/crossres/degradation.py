@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossres import params
-from crossres.camera import Camera, through_jpeg
-from crossres.frames import Square, cut_finely
-from crossres.numerics.pixels import Images, Shape, shape_of, to_bytes, to_images
+from crossres.camera import Camera, Capture, through_jpeg
+from crossres.frames import ARCFACE, Frame, Square, cut_finely
+from crossres.numerics.pixels import Bytes, Images, Shape, shape_of, to_bytes, to_images
 from crossres.numerics.resize import Kernel, resize, resize_matrix, separable
+from crossres.records import Face
 
 
 @attrs.frozen
@@ -76,14 +77,34 @@ class Degradation:
         height, width = shape_of(high)
         return separable(high, self.matrix(height, shape[0]), self.matrix(width, shape[1]))
 
-    def apply(self, high: Images, shape: Shape, rng: np.random.Generator) -> Images:
-        """Return small 8-bit pictures, in register with `high`."""
-        if camera := self.single().camera:
+    def capture(
+        self, photo: Bytes, face: Face, frame: Frame, size: int, rng: np.random.Generator
+    ) -> list[Capture]:
+        """Return the camera's frames of a face. The square of each is where `frame` truly lies.
+
+        Every probe, training picture and copy that a camera takes is made here.
+        """
+        assert self.camera
+        whole, own = ARCFACE.square(face), frame.square(face)
+        captures = []
+        for pixels, seen in self.camera.capture(photo, whole, size, rng, self.kernel):
+            scale = seen.across / whole.across
+            centre = seen.centre + scale * (own.centre - whole.centre)
+            captures.append(Capture(pixels, Square(centre, scale * own.across)))
+        return captures
+
+    def apply(
+        self, high: Images, shape: Shape, rng: np.random.Generator, frame: Frame = ARCFACE
+    ) -> Images:
+        """Return small 8-bit pictures, in register with `high`.
+
+        `frame` is the one that `high` is cut in. A camera needs it, to know where the face is.
+        """
+        if self.camera:
             size, small = min(shape), np.empty((len(high), *shape, high.shape[3]), np.uint8)
-            for picture, out in zip(
-                to_bytes(resize(high, (max(shape_of(high)),) * 2)), small, strict=True
-            ):
-                (seen,) = camera.capture(picture, Square.central(picture), size, rng, self.kernel)
+            squares = to_bytes(resize(high, (max(shape_of(high)),) * 2))
+            for picture, out in zip(squares, small, strict=True):
+                (seen,) = self.single().capture(picture, frame.face_of(picture), frame, size, rng)
                 out[:] = to_bytes(resize(to_images(cut_finely(*seen, size)[None]), shape))[0]
             return to_images(small)
         low = self.shrink(high, shape)

@@ -92,6 +92,10 @@ class Frame:
         places = (square.centre + square.across * place - _MIDDLE for place in self.arcface)
         return Face(tuple((place.real, place.imag) for place in places), scheme="arcface")
 
+    def face_of(self, crop: Bytes) -> Face:
+        """Return the landmarks of an average face that fills a crop in this frame."""
+        return self.face(Square.central(crop))
+
     def with_eyes(self, left: float, right: float, level: float, side: int) -> "Frame":
         """Return this frame, scaled and shifted to put the eyes at these fractions of the side."""
         eyes = complex(left, level) - _MIDDLE, complex(right, level) - _MIDDLE

@@ -54,3 +54,11 @@ def aligner(default: str) -> Any:
 def projector(default: str) -> Any:
     """Declare a parameter that users set to a projector's name or table. It must learn nothing."""
     return attrs.field(default=default, kw_only=True, metadata={BUILT_ON: "projector"})
+
+
+def synthesizer(default: str) -> Any:
+    """Declare a parameter that users set to a synthesizer's name or table.
+
+    The method receives a `crossres.contract.Enlarger`.
+    """
+    return attrs.field(default=default, kw_only=True, metadata={BUILT_ON: "synthesizer"})

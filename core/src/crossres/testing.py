@@ -1,8 +1,8 @@
 """Helpers for a plugin's own tests. They need no particular test runner."""
 
-from crossres.kit import HIGH_SIZE, SIZE
-from crossres.kit.checks import check
-from crossres.kit.faces import sample_faces
+from crossres.conformance import HIGH_SIZE, SIZE
+from crossres.conformance.checks import check
+from crossres.conformance.samples import sample_faces
 from crossres.methods.resolve import Choice
 
 __all__ = ["assert_conforms", "sample_faces"]

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from crossres.cli import benchmark, cache, data, kit, plugins, saved
+from crossres.cli import cache, conformance, data, plugins, study, watchlist
 from crossres.errors import CrossresError
 
 _PLAIN = str.maketrans({"†": "+", "±": "+/-", "\N{EN DASH}": "-"})
@@ -31,20 +31,22 @@ app = _Commands(
     "A synthesized face is a guess, never evidence.",
     context_settings={"show_default": True},
 )
+click.version_option(package_name="crossres", message="crossres %(version)s")(app)
 for command in (
-    benchmark.demo,
-    benchmark.run,
-    benchmark.report,
-    benchmark.latex,
+    study.demo,
+    study.run,
+    study.report,
+    study.latex,
     data.data,
-    benchmark.export_probes,
-    saved.fit,
-    saved.enrol,
-    saved.synthesize,
-    saved.identify,
+    study.export_probes,
+    watchlist.fit,
+    watchlist.enrol,
+    watchlist.info,
+    watchlist.synthesize,
+    watchlist.identify,
     plugins.plugins,
-    kit.check,
-    kit.new_plugin,
+    conformance.check,
+    conformance.new_plugin,
     cache.cache,
 ):
     app.add_command(command)

@@ -9,7 +9,7 @@ import click
 from crossres.cli import options
 
 if TYPE_CHECKING:
-    from crossres.data.spec import DataSpec
+    from crossres.faces.spec import DataSpec
 
 _MANIFEST = "landmarks.csv"
 
@@ -33,10 +33,10 @@ def data(
 
     SOURCE is a folder, a manifest, a .mat or .bin file, 'orl' or an experiment file.
     """
-    from crossres.data.spec import DataSpec
-    from crossres.experiment.reader import read_experiment
+    from crossres.faces.spec import DataSpec
     from crossres.methods.structure import unstructure
     from crossres.storage.outdir import claim
+    from crossres.study.experiment.reader import read_experiment
 
     table: dict[str, Any] = {"source": source}
     training, cached = None, True
@@ -66,14 +66,14 @@ def _show(spec: "DataSpec", out: Path, *, cached: bool) -> None:
     import attrs
 
     from crossres.cli.terminal import progress_display
-    from crossres.data.catalogue import read_catalogue
-    from crossres.data.faces import Faces
-    from crossres.data.lists import read_text
-    from crossres.data.originals import describe_copies, find_originals
+    from crossres.faces.catalogue import read_catalogue
+    from crossres.faces.faces import Faces
+    from crossres.faces.lists import read_text
+    from crossres.faces.originals import describe_copies, find_originals
     from crossres.methods.fingerprint import Fingerprints
-    from crossres.report.crops import draw_sheets, export_landmarks, summary
     from crossres.storage.cache import Cache
     from crossres.storage.outdir import output_folder
+    from crossres.study.report.crops import draw_sheets, export_landmarks, summary
 
     with closing(Cache(lasting=cached)) as cache, progress_display() as (progress, _):
         faces = Faces.of(read_catalogue(spec), cache, prints := Fingerprints(), progress)

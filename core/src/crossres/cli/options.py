@@ -31,6 +31,9 @@ settings = click.option(
     metavar="KEY=VALUE",
     help="A parameter of the method. May be repeated.",
 )
+strangers = click.option(
+    "--strangers", metavar="SOURCE", help="Other people's faces, to measure the thresholds with."
+)
 trust_labels = click.option(
     "--trust-labels", is_flag=True, help="Ask no questions about who the pictures show."
 )

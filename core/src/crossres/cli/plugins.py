@@ -19,7 +19,7 @@ from crossres.params import BUILT_ON
 @click.argument("name", required=False)
 def plugins(name: str | None) -> None:
     """List the installed methods, or show one's parameters."""
-    from crossres.experiment.listed import BUILT_IN
+    from crossres.recognition.listed import BUILT_IN
 
     registry = discover()
     if name is None:
@@ -39,7 +39,7 @@ def _list(built_in: list[str]) -> None:
     for kind in KINDS:
         names: dict[str, list[str]] = defaultdict(list)
         for offer in registry.offers:
-            if offer.kind == kind:
+            if offer.kind == kind and offer.is_listed:
                 names[offer.plugin].append(offer.name)
         if kind == "synthesizer":
             names["(built in)"] = built_in

@@ -12,8 +12,8 @@ import click
 from crossres.methods.registry import discover
 
 if TYPE_CHECKING:
-    from crossres.data.survey import Progress
-    from crossres.results.model import Run
+    from crossres.faces.survey import Progress
+    from crossres.study.results.model import Run
 
 _QUIET_SECONDS, _LONGEST_SILENCE = 2, 15
 
@@ -72,9 +72,9 @@ def _logger() -> "Progress":
 
 def show_results(results: "Run", folder: Path) -> None:
     """Print the audit, the headline tables, and the reasons for what is missing."""
-    from crossres.report import markup, tables
-    from crossres.report.analysis import Analysis
-    from crossres.report.gaps import gaps
+    from crossres.study.report import markup, tables
+    from crossres.study.report.analysis import Analysis
+    from crossres.study.report.gaps import gaps
 
     analysis = Analysis(results)
     audits = [table for matcher in analysis.matchers if (table := tables.audit(analysis, matcher))]

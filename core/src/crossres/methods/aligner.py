@@ -27,12 +27,12 @@ class CheckedAligner(Method):
 
     def detect_all(self, picture: Bytes) -> list[Face]:
         """Return the faces in a whole scene, however small, in the same order."""
-        step = "detect_all" if hasattr(self.instance, "detect_all") else "detect"
+        step = "detect_all" if "detect_all" in self.can.calls else "detect"
         return self._nearest_first(self._faces(step, picture.copy()), picture)
 
     def locate(self, crops: Sequence[Bytes]) -> list[Face | None]:
         """Return the landmarks of the face that fills each small crop, or None."""
-        if not hasattr(self.instance, "locate"):
+        if "locate" not in self.can.calls:
             return [next(iter(self.detect(crop)), None) for crop in crops]
         faces = self._faces("locate", [crop.copy() for crop in crops], type(None))
         if len(faces) != len(crops):

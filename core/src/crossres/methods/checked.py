@@ -1,23 +1,24 @@
 """Methods as the core calls them: inputs protected, outputs checked, the plugin named."""
 
-import inspect
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
 
 from crossres.contract import Templates, Training
-from crossres.errors import ConfigError, ContractError, Unsupported, suggest
+from crossres.errors import ContractError, Unsupported
 from crossres.frames import DLIB, FRAMES, Frame
+from crossres.methods.capabilities import Capabilities
 from crossres.methods.registry import Kind
 from crossres.methods.structure import unstructure, values_of
 from crossres.numerics.batching import batches
 from crossres.numerics.distance import negative_distance
-from crossres.numerics.pixels import Array, Bytes, Images, Rows, Shape, State, flatten, to_images
+from crossres.numerics.pixels import Array, Bytes, Images, Shape, State, flatten, to_images
 
 _TURNS: defaultdict[type, threading.RLock] = defaultdict(threading.RLock)
 _RANGE_SLACK = 1e-4
@@ -46,25 +47,25 @@ class Method:
         """``plugin:name``."""
         return f"{self.plugin}:{self.name}"
 
+    @cached_property
+    def can(self) -> Capabilities:
+        """Its optional members. Raises `ConfigError` if one is wrong."""
+        return Capabilities.of(self.instance, self.name)
+
     @property
     def has_fit(self) -> bool:
         """Whether it has a ``fit``."""
-        return hasattr(self.instance, "fit")
+        return "fit" in self.can.calls
 
     @property
     def learns(self) -> bool:
         """Whether it has a ``fit`` that looks at pictures."""
-        return self.has_fit and getattr(self.instance, "train_on", "") != "nothing"
-
-    @property
-    def takes_pairs(self) -> bool:
-        """Whether its ``fit`` takes small pictures, and so depends on the probes' size."""
-        return self.has_fit
+        return self.has_fit and self.can.train_on != "nothing"
 
     @property
     def any_size(self) -> bool:
         """Whether one fit serves probes of every size."""
-        return not self.takes_pairs or getattr(self.instance, "any_size", False)
+        return not self.has_fit or self.can.any_size
 
     @property
     def inner(self) -> list["Method"]:
@@ -80,35 +81,33 @@ class Method:
     def frame(self) -> Frame:
         """The frame of the crops that it expects."""
         inner = self.inner_matcher
-        frame = getattr(self.instance, "frame", None) or (inner.frame if inner else DLIB)
-        if isinstance(frame, str) and frame not in FRAMES:
-            raise ConfigError(f"{self.name}'s frame is {frame!r}. {suggest(frame, FRAMES)}")
+        frame: Frame | str = self.can.frame or (inner.frame if inner else DLIB)
         return FRAMES[frame] if isinstance(frame, str) else frame
 
     @property
     def holds_device(self) -> bool:
         """Whether it, or a method inside it, works on a GPU."""
-        own = str(getattr(self.instance, "device", "cpu")) != "cpu"
-        return own or any(method.holds_device for method in self.inner)
+        return str(self.can.device) != "cpu" or any(method.holds_device for method in self.inner)
 
     def train_on(self, low: Shape, high: Shape) -> str:
         """Return the pictures that it learns from at these shapes, or ``"nothing"``."""
-        if not (
-            self.learns and getattr(self.instance, "needs_training", lambda *_: True)(low, high)
-        ):
+        declines = "needs_training" in self.can.calls and not self._call(
+            "needs_training", low, high
+        )
+        if declines or not self.learns:
             return "nothing"
-        return self.asked_train_on or str(getattr(self.instance, "train_on", "both"))
+        return self.asked_train_on or self.can.train_on
 
     def as_table(self) -> dict[str, Any]:
         """Return its name and every parameter as JSON types, from which it can be built again."""
         return {**unstructure(values_of(self.instance)), "name": self.full_name}
 
-    def learn(self, train: Training, rng: np.random.Generator) -> State:
+    def fit(self, train: Training, rng: np.random.Generator) -> State:
         """Return the state that it learns from `train`."""
         return self._state(self._call("fit", _protected(train), rng)) if self.has_fit else {}
 
     @classmethod
-    def learn_each(
+    def fit_each(
         cls, settings: Sequence[Self], train: Training, rng: np.random.Generator
     ) -> Iterator[State | Unsupported]:
         """Yield the state of each setting, through the plugin's own ``fit_grid``."""
@@ -118,19 +117,18 @@ class Method:
             yield state if isinstance(state, Unsupported) else setting._state(state)
 
     def _call(self, step: str, *arguments: Any) -> Any:
-        safe = getattr(self.instance, "thread_safe", False)
-        with nullcontext() if safe else _TURNS[type(self.instance)]:
+        with nullcontext() if self.can.thread_safe else _TURNS[type(self.instance)]:
             return getattr(self.instance, step)(*arguments)
 
-    def _state(self, state: Any) -> State:
+    def _state(self, state: Any, step: str = "fit") -> State:
         if not isinstance(state, Mapping):
-            raise self._blame("fit", f"a {type(state).__name__}, not a mapping of arrays")
+            raise self._blame(step, f"a {type(state).__name__}, not a mapping of arrays")
         arrays = {key: np.asarray(value) for key, value in state.items()}
         for key, array in arrays.items():
             if not isinstance(key, str) or array.dtype.kind not in "biufcU":
-                raise self._blame("fit", f"{key!r}, which is not a named array of numbers or text")
-            if array.dtype.kind in "fc" and not _finite(array):
-                raise self._blame("fit", f"NaN or infinity in {key!r}")
+                raise self._blame(step, f"{key!r}, which is not a named array of numbers or text")
+            if array.dtype.kind in "fc" and not np.isfinite(array).all():
+                raise self._blame(step, f"NaN or infinity in {key!r}")
         return arrays
 
     def _array(self, step: str, output: Any, shape: tuple[int | None, ...]) -> Array:
@@ -143,7 +141,7 @@ class Method:
         ):
             wanted = str(shape).replace("None", "d")
             raise self._blame(step, f"shape {array.shape}; it must be {wanted}")
-        if array.dtype.kind == "f" and not _finite(array):
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
             raise self._blame(step, "NaN or infinity")
         return array
 
@@ -168,9 +166,24 @@ class Comparer(Method):
         scores = self._call("compare", _locked(state), _view(probes), _view(gallery))
         return self._array("compare", scores, (len(probes), len(gallery)))
 
+    def adapt(self, state: State, mean: Array, people: int) -> State:
+        """Return the state for searching a gallery, given the mean template of its people."""
+        return self._state(self._call("adapt", _locked(state), _view(mean), people), "adapt")
+
+    def thresholds(self, state: State, people: int, fpir: float) -> dict[int, float] | None:
+        """Return the threshold that it ships for each size of probe, if it has any."""
+        if "thresholds" not in self.can.calls:
+            return None
+        if (found := self._call("thresholds", _locked(state), people, fpir)) is None:
+            return None
+        if not (isinstance(found, Mapping) and found and all(type(size) is int for size in found)):
+            raise self._blame("thresholds", f"{found!r}, not a score for each of some sizes")
+        self._array("thresholds", list(found.values()), (len(found),))
+        return dict(sorted(found.items()))
+
     def weigh(self, state: State, probes: Array) -> Array:
         """Return how much each template counts among the frames of its track."""
-        if not hasattr(self.instance, "weigh"):
+        if "weigh" not in self.can.calls:
             return np.ones(len(probes))
         weights = self._call("weigh", _locked(state), _view(probes))
         if (self._array("weigh", weights, (len(probes),)) <= 0).any():
@@ -179,7 +192,7 @@ class Comparer(Method):
 
     def features(self, state: State, templates: Array) -> Array:
         """Return the (n, d) part of some templates that takes part in scores: by default, all."""
-        if not hasattr(self.instance, "features"):
+        if "features" not in self.can.calls:
             return flatten(templates)
         features = self._call("features", _locked(state), _view(templates))
         return self._array("features", features, (len(templates), None))
@@ -222,7 +235,7 @@ class CheckedProjector(Comparer):
 
     def compare(self, state: State, probes: Array, gallery: Array) -> Array:
         """Return (p, g) scores; higher is closer."""
-        if hasattr(self.instance, "compare"):
+        if "compare" in self.can.calls:
             return super().compare(state, probes, gallery)
         if probes.shape[1] != gallery.shape[1]:
             sizes = f"{probes.shape[1]} features, but project_high {gallery.shape[1]}"
@@ -236,28 +249,6 @@ class CheckedMatcher(Comparer):
 
     kind = "matcher"
     required = ("enrol", "compare")
-
-    @property
-    def takes_pairs(self) -> bool:
-        return self.has_fit and len(inspect.signature(self.instance.fit).parameters) == 2
-
-    @property
-    def two_people_below(self) -> float | None:
-        """The score below which two sharp faces plainly differ, if it says and has no ``fit``."""
-        return None if self.has_fit else getattr(self.instance, "two_people_below", None)
-
-    def learn(self, train: Training, rng: np.random.Generator) -> State:
-        return (
-            super().learn(train, rng)
-            if self.takes_pairs
-            else self.fit(train.high, train.subjects, rng)
-        )
-
-    def fit(self, high: Images | Bytes, subjects: Rows, rng: np.random.Generator) -> State:
-        """Return the state that it learns from large pictures alone."""
-        if not self.has_fit:
-            return {}
-        return self._state(self._call("fit", _pictures(high), _copy(subjects), rng))
 
     def enrol(self, state: State, images: Images | Bytes) -> Templates:
         """Return templates, and which of them can be compared."""
@@ -280,11 +271,6 @@ class CheckedMatcher(Comparer):
             raise self._blame("enrol", f"{shapes} for {len(images)} pictures")
         self._array("enrol", values[ok], (int(ok.sum()), *values.shape[1:]))
         return Templates(values, ok)
-
-
-def _finite(array: Array) -> bool:
-    """The sum of squares is the quick way to tell. It can also overflow, so a no is checked."""
-    return bool(np.isfinite(np.vdot(array, array)) or np.isfinite(array).all())
 
 
 def _view(array: Array) -> Array:

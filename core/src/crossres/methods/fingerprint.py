@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from crossres.methods.checked import Method
-from crossres.methods.code import Code, Codes
+from crossres.methods.code import Code, distribution_of, read_code, versions
 from crossres.methods.registry import ON_THE_SPOT
 from crossres.methods.resolve import declared_files
 from crossres.methods.structure import Opaque, leaves, values_of
@@ -21,29 +21,33 @@ from crossres.storage.cache import Key
 from crossres.storage.digest import digest, file_digest
 
 _CORE = Path(__file__).parents[1]
-_NEVER_CACHED = {"api.py", "cli", "kit", "report", "saved", "testing.py"}
+_NEVER_CACHED = ("cli/", "conformance/", "study/report/", "testing.py", "watchlist/")
 """The parts of the core that no cached result passes through."""
 
 
 class Fingerprints:
-    """Hashes methods, reading each package and file once."""
+    """Hashes methods, reading each package and file once.
 
-    def __init__(self) -> None:
-        self.codes = Codes()
+    With ``lasting=False`` the keys serve one piece of work alone, and no code is read.
+    """
+
+    def __init__(self, *, lasting: bool = True) -> None:
+        self._lasting = lasting
+        self._codes: dict[tuple[str, ...], Code] = {}
         self._methods: dict[int, tuple[Method, Key]] = {}
         self._files: dict[Path, str] = {}
         self._core = ""
 
     def core(self) -> str:
         """Hash the core's code and the versions of the libraries that it computes with."""
-        if not self._core:
+        if self._lasting and not self._core:
             names = (file.relative_to(_CORE) for file in sorted(_CORE.rglob("*.py")))
             sources = [
                 (n.as_posix(), file_digest(_CORE / n))
                 for n in names
-                if n.parts[0] not in _NEVER_CACHED
+                if not n.as_posix().startswith(_NEVER_CACHED)
             ]
-            libraries = self.codes.versions(["numpy", "onnxruntime", "pillow", "scipy"])
+            libraries = versions(["numpy", "onnxruntime", "pillow", "scipy"])
             self._core = digest(sources, libraries, sys.version_info[:2])
         return self._core
 
@@ -55,7 +59,15 @@ class Fingerprints:
 
     def code(self, method: Method) -> Code:
         """Describe the packages that define a method and its base classes."""
-        return self.codes.of(frozenset(_packages(method)))
+        key = method.plugin, *sorted(_packages(method))
+        if key not in self._codes:
+            self._codes[key] = read_code(key[1:], distribution_of(method.plugin))
+        return self._codes[key]
+
+    def portable(self, method: Method) -> str:
+        """Hash what another machine must share to give a method's results: its code and files."""
+        files = [self._file(path) for path in [*declared_files(method)[0], *_named_files(method)]]
+        return digest(self.code(method).digest, files, list(map(self.portable, method.inner)))
 
     def is_described(self, method: Method) -> bool:
         """Tell whether a method's table is enough to build it again elsewhere."""
@@ -69,14 +81,14 @@ class Fingerprints:
 
     def _key(self, method: Method) -> Key:
         (files, declared), table = declared_files(method), method.as_table()
-        if not self.is_described(method):
+        if not (self._lasting and self.is_described(method)):
             return Key(secrets.token_hex(16), lasting=False)
         code, inner = self.code(method), [self.of(other) for other in method.inner]
         package = sys.modules.get(type(method.instance).__module__.partition(".")[0])
         known = code.installed or declared or getattr(package, "CROSSRES_DECLARES_FILES", False)
         contents = [self._file(path) for path in [*files, *_named_files(method)]]
         lasting = known and all(key.lasting for key in inner)
-        return Key(digest(table, code.digest, inner, contents), lasting)
+        return Key(digest(table, code.digest, code.libraries, inner, contents), lasting)
 
     def _file(self, path: Path) -> str:
         if path not in self._files:

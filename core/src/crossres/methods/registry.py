@@ -34,6 +34,11 @@ class Offer:
         """The name that stays unambiguous whatever else is installed."""
         return f"{self.plugin}:{self.name}"
 
+    @property
+    def is_listed(self) -> bool:
+        """Whether users are told of it. A name that starts with ``_`` only serves saved models."""
+        return not self.name.startswith("_")
+
     def load(self) -> type:
         """Import the class."""
         if self.plugin == ON_THE_SPOT and isinstance(self.target, type):
@@ -77,7 +82,11 @@ class Registry:
 
     def missing(self, name: str, kinds: Sequence[Kind], also: Iterable[str] = ()) -> str:
         """Say that `name` is unknown, with the nearest name and any broken plugin."""
-        known = [o.full_name if ":" in name else o.name for o in self.offers if o.kind in kinds]
+        known = [
+            o.full_name if ":" in name else o.name
+            for o in self.offers
+            if o.kind in kinds and o.is_listed
+        ]
         broken = "".join(f" Plugin {key!r} is broken: {why}." for key, why in self.broken.items())
         what = " or ".join(kinds) if len(kinds) < 3 else "method"
         return f"there is no {what} {name!r}. {suggest(name, [*known, *also])}{broken}"

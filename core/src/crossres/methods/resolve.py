@@ -79,8 +79,9 @@ def declared_files(method: Method) -> tuple[list[Path], bool]:
             raise Unavailable(f"{method.name} needs {file}, which does not exist")
     for inner in method.inner:
         files += prepare(inner)
+    prepares = "prepare" in method.can.calls
     try:
-        own = method.instance.prepare() if hasattr(method.instance, "prepare") else None
+        own = method.instance.prepare() if prepares else None
         return [*files, *map(Path, leaves(list(own or ())))], own is not None
     except CrossresError:
         raise
@@ -109,8 +110,8 @@ def _inner(choice: Choice, default: Choice, kind: Kind, where: str, base: Path) 
     if isinstance(choice, Mapping) and "name" not in choice:
         choice = as_table(default) | dict(choice) if choice else default
     method: Method = resolve(choice, kind, where=where, base=base)
-    if kind == "matcher" and (method.takes_pairs or not hasattr(method.instance, "embed")):
-        why = "learns from small pictures" if method.takes_pairs else "gives no embeddings"
+    if kind == "matcher" and not (method.any_size and "embed" in method.can.calls):
+        why = "gives no embeddings" if method.any_size else "is fitted for one size"
         raise ConfigError(f"{where} is {method.name!r}, which {why}; try 'sface'")
     if kind == "projector" and method.has_fit:
         raise ConfigError(f"{where} is {method.name!r}, which has a fit; try 'probe-net'")

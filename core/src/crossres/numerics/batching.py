@@ -1,10 +1,12 @@
 """Working through rows a few at a time."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,6 +15,8 @@ from crossres.numerics.pixels import Array
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_LIMITING, _limits = threading.Lock(), list[Any]()
 
 BATCH = 256
 """Pictures given to a method at a time, which bounds its memory."""
@@ -41,6 +45,20 @@ def core_count() -> int:
     return min(usable or 1, 8)
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep the numerical libraries to one thread, until the last of any such blocks has ended."""
+    with _LIMITING:
+        _limits.append(_limits[0] if _limits else threadpool_limits(1))
+    try:
+        yield
+    finally:
+        with _LIMITING:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
+
+
 def in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None = None
 ) -> Iterator[Result]:
@@ -50,7 +68,7 @@ def in_threads(
     the start-up of processes. Only a few results are held ahead of the caller.
     """
     jobs = core_count() if jobs is None else jobs
-    with threadpool_limits(1):
+    with one_thread():
         if jobs <= 1:
             yield from map(function, items)
             return

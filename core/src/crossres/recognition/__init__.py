@@ -1,1 +1,1 @@
-"""Fitting, enrolling and searching. Benchmarks, saved models and the checks all do it here."""
+"""The engine below both products: fitting, enrolling, searching and deciding."""

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from crossres.contract import Templates
 from crossres.errors import Unsupported
-from crossres.metrics.identification import best_by_person
-from crossres.numerics.batching import core_count, in_threads
+from crossres.numerics.batching import batches, core_count, in_threads
 from crossres.numerics.distance import negative_distance, unit_rows
 from crossres.numerics.pixels import Array, Rows
-from crossres.recognition.recognizer import Scorer
+from crossres.recognition.metrics.identification import best_by_person
+from crossres.recognition.recognizer import Scorer, blaming
 
 _SCORES_AT_ONCE = 2**22
 _SEARCH_BLOCK = 2**20
@@ -49,14 +49,9 @@ class Owned:
         rows = starts[owners] + np.arange(len(owners)) - np.searchsorted(owners, owners)
         return type(self)(self.templates[rows], owners, len(kept))
 
-    def plus(self, other: Self, numbers: Rows) -> Self:
-        """Add another's templates. Its owners get `numbers`, which may be old or new."""
-        parts = [part for part in (self.templates, other.templates) if len(part)] or [
-            self.templates
-        ]
-        owners = np.concatenate([self.owners, numbers[other.owners]])
-        templates = Templates(np.concatenate(parts), np.ones(len(owners), bool))
-        return self.of(templates, owners, max(self.count, int(numbers.max(initial=-1)) + 1))
+    def where(self, kept: NDArray[np.bool_]) -> Self:
+        """Return some of the templates. Every owner keeps its number."""
+        return type(self)(self.templates[kept], self.owners[kept], self.count)
 
     def blocks(self, size: int) -> Iterator[tuple[int, Self]]:
         """Yield runs of whole owners with about `size` templates, each with its first owner."""
@@ -98,6 +93,21 @@ class Found(NamedTuple):
 @attrs.frozen(eq=False)
 class Gallery(Owned):
     """The templates of the enrolled people, who are their owners."""
+
+    def total(self) -> Array:
+        """Return the sum of its people's mean templates, in which each person counts once."""
+        weights = (1 / np.bincount(self.owners)[self.owners]).astype(np.float32)
+        total = np.zeros(self.templates.shape[1:])
+        for rows in batches(len(weights)):
+            total += np.tensordot(weights[rows], self.templates[rows].astype(np.float32), 1)
+        return total
+
+    def adapted(self, scorer: Scorer) -> Scorer:
+        """Return a scorer that is ready to search this gallery."""
+        if "adapt" not in scorer.comparer.can.calls:
+            return scorer
+        with blaming(scorer.comparer):
+            return scorer.adapted(self.total(), int(self.present.sum()))
 
     def scores(self, scorer: Scorer, probes: Probes) -> NDArray[np.float32]:
         """Return (probes, people) scores, with -inf wherever one of the two has no template.

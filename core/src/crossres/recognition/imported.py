@@ -10,9 +10,9 @@ import attrs
 import numpy as np
 
 from crossres.contract import Templates
-from crossres.data.lists import known_encoding, read_text
-from crossres.data.names import NameIndex
 from crossres.errors import CrossresError, InputError, Unsupported
+from crossres.faces.lists import known_encoding, read_text
+from crossres.faces.names import NameIndex
 from crossres.methods.checked import Comparer
 from crossres.numerics.distance import cosine, negative_distance
 from crossres.numerics.pixels import Array, State

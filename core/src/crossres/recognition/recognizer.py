@@ -12,7 +12,7 @@ a projector           small, ``project_low``          sharp, ``project_high``
 ====================  ==============================  ==============================
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import Enum
 from typing import Any, Self
@@ -25,7 +25,7 @@ from crossres.errors import CrossresError, explain
 from crossres.frames import DLIB, Frame
 from crossres.methods.checked import CheckedSynthesizer, Comparer, Method
 from crossres.numerics.batching import batches
-from crossres.numerics.pixels import Array, Shape, State, to_bytes
+from crossres.numerics.pixels import Array, Rows, Shape, State, to_bytes
 
 
 class View(Enum):
@@ -46,8 +46,18 @@ class Step:
     name: str
     method: Any
 
-    def __call__(self, state: State, pictures: Array, shape: Shape) -> Templates:
-        """Return what becomes of some pictures. A synthesizer's have `shape`, and are 8-bit."""
+    def __call__(self, state: State, pictures: Array | list[Array], shape: Shape) -> Templates:
+        """Return what becomes of some pictures. A synthesizer's have `shape`, and are 8-bit.
+
+        The pictures of a list may differ in size. The method gets those of one size together.
+        """
+        if isinstance(pictures, list):
+            by_shape: dict[tuple[int, ...], list[int]] = {}
+            for row, picture in enumerate(pictures):
+                by_shape.setdefault(picture.shape, []).append(row)
+            stacks = (np.stack([pictures[row] for row in rows]) for rows in by_shape.values())
+            order = np.concatenate(list(by_shape.values()))
+            return joined_templates([self(state, stack, shape) for stack in stacks], order)
         if isinstance(self.method, CheckedSynthesizer):
             output = np.empty((len(pictures), *shape, pictures.shape[3]), np.uint8)
             for rows in batches(len(pictures)):
@@ -139,12 +149,13 @@ class Fitted:
     states: Mapping[str, State]
     shape: Shape
 
-    def run(self, route: Route, pictures: Array) -> Templates:
-        """Take some pictures along a route."""
-        output = Templates(pictures, np.ones(len(pictures), bool))
-        for step in route.steps:
+    def run(self, route: Route, pictures: Array | list[Array]) -> Templates:
+        """Take some pictures along a route that has at least one step."""
+        output = joined_templates([])
+        for step in route.steps if len(pictures) else ():
             with blaming(step.method):
-                output = step(self.states[step.method.kind], output.values, self.shape)
+                output = step(self.states[step.method.kind], pictures, self.shape)
+            pictures = output.values
         return output
 
     @property
@@ -174,6 +185,13 @@ class Scorer:
             scores = scores.astype(np.float32)
         return np.clip(scores, -limit, limit, out=scores)
 
+    def adapted(self, total: Array, people: int) -> Self:
+        """Return it ready for a gallery, given the sum of its people's mean templates."""
+        if not people:
+            return self
+        mean = (total / people).astype(np.float32)
+        return type(self)(self.comparer, self.comparer.adapt(self.state, mean, people))
+
     def weigh(self, probes: Array) -> Array:
         """Return how much each template counts among the frames of its track."""
         return self.comparer.weigh(self.state, probes)
@@ -181,6 +199,21 @@ class Scorer:
     def features(self, templates: Array) -> Array:
         """Return the part of each template that takes part in scores, as a vector."""
         return self.comparer.features(self.state, templates)
+
+
+def joined_templates(parts: Sequence[Templates], rows: Rows | None = None) -> Templates:
+    """Return the templates of several batches, each at its place in `rows`.
+
+    A batch in which all failed may have any shape.
+    """
+    like = next((part.values[:0] for part in parts if part.ok.any()), np.empty((0, 0)))
+    values = [
+        part.values if part.ok.any() else np.zeros((len(part.ok), *like.shape[1:]), like.dtype)
+        for part in parts
+    ]
+    ok = np.concatenate([np.empty(0, bool), *(part.ok for part in parts)])
+    order = slice(None) if rows is None else np.argsort(rows)
+    return Templates(np.concatenate([like, *values])[order], ok[order])
 
 
 @contextmanager

@@ -11,16 +11,15 @@ from typing import Self, TypeAlias
 import attrs
 import numpy as np
 
-from crossres.data.pairs import Pairs
-from crossres.metrics import identification, verification
+from crossres.faces.pairs import Pairs
 from crossres.numerics.batching import batches
 from crossres.numerics.pixels import Array, Rows
 from crossres.recognition.gallery import Gallery, Probes
+from crossres.recognition.metrics import identification, verification
 from crossres.recognition.recognizer import Scorer
 
 Arrays: TypeAlias = dict[str, Array]
 
-_PAIRS_AT_ONCE = 16
 _ROWS_AT_ONCE = 256
 
 
@@ -127,7 +126,7 @@ def objective(ranks: Array, truth: Truth) -> Array:
 
 def pair_scores(scorer: Scorer, probes: Probes, gallery: Gallery, pairs: Rows) -> Array:
     """Return the score of each (picture in the gallery, probe) in `pairs`."""
-    count = getattr(scorer.comparer.instance, "pairs_at_once", _PAIRS_AT_ONCE)
+    count = scorer.comparer.can.pairs_at_once
     blocks = (pairs[rows] for rows in batches(len(pairs), count))
     return np.concatenate(
         [gallery.only(b[:, 0]).scores(scorer, probes.only(b[:, 1])).diagonal() for b in blocks]

@@ -1,13 +1,10 @@
 """Writes that either finish or leave the old file as it was."""
 
 import secrets
-import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
-
-import numpy as np
+from typing import IO
 
 from crossres.errors import CrossresError
 
@@ -51,12 +48,3 @@ def settle(source: Path, target: Path) -> None:
     except PermissionError:
         if not target.is_file():
             raise
-
-
-def write_arrays(file: IO[bytes], arrays: Mapping[str, Any]) -> None:
-    """Write the content of an ``.npz`` file, without pickles."""
-    # numpy.savez takes names as keywords, so it cannot store one called "file".
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                np.save(member, array, allow_pickle=False)

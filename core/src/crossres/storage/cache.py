@@ -15,7 +15,8 @@ import platformdirs
 
 from crossres.errors import ConfigError, CrossresError
 from crossres.numerics.pixels import Array
-from crossres.storage.atomic import atomic_write, settle, write_arrays
+from crossres.storage.arrays import write_arrays
+from crossres.storage.atomic import atomic_write, settle
 from crossres.storage.scratch import Scratch, remove_abandoned
 
 DEFAULT_GIGABYTES = 10

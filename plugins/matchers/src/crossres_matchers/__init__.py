@@ -22,13 +22,7 @@ def crossres_matchers() -> Offers:
 
 
 @hookimpl
-def crossres_projectors() -> Offers:
-    return {"probe-net": "crossres_matchers.probe_net:ProbeNet"}
-
-
-@hookimpl
 def crossres_aligners() -> Offers:
     return {
         "dlib-hog": "crossres_matchers.landmarks:DlibHog",
-        "yunet": "crossres_matchers.yunet:YuNet",
     }

@@ -50,12 +50,3 @@ SFACE = """@article{zhong2021sface,
   volume = {30},
   year = {2021},
 }"""
-
-YUNET = """@article{wu2023yunet,
-  author = {W. Wu and H. Peng and S. Yu},
-  title = {{YuNet}: A Tiny Millisecond-Level Face Detector},
-  journal = {Machine Intelligence Research},
-  volume = {20},
-  number = {5},
-  year = {2023},
-}"""

@@ -4,9 +4,8 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-from crossres import Images, State, params
+from crossres import State, Training, params
 from crossres_matchers import citations
 from crossres_matchers.pixels import pixel_rows
 from crossres_matchers.subspace import SubspaceMatcher, principal_axes
@@ -29,12 +28,13 @@ class Eigenfaces(SubspaceMatcher):
     """
 
     citation: ClassVar[str] = citations.EIGENFACES
+    any_size: ClassVar[bool] = True
 
     components: int = params.number(150, at_least=1)
     side: int = params.number(48, at_least=2, at_most=96)
 
-    def fit(self, high: Images, subjects: NDArray[np.int64], rng: np.random.Generator) -> State:
-        rows = pixel_rows(high, self.side).astype(np.float64)
+    def fit(self, train: Training, rng: np.random.Generator) -> State:
+        rows = pixel_rows(train.high, self.side).astype(np.float64)
         mean = rows.mean(axis=0)
         basis = principal_axes(rows - mean, self.components)
         return {"mean": mean.astype(np.float32), "basis": basis.astype(np.float32)}

@@ -4,9 +4,8 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-from crossres import Images, State, Unsupported, params
+from crossres import State, Training, Unsupported, params
 from crossres_matchers import citations
 from crossres_matchers.pixels import pixel_rows
 from crossres_matchers.subspace import SubspaceMatcher, principal_axes
@@ -35,16 +34,17 @@ class Fisherfaces(SubspaceMatcher):
     """
 
     citation: ClassVar[str] = citations.FISHERFACES
+    any_size: ClassVar[bool] = True
 
     components: int = params.number(150, at_least=1)
     shrinkage: float = params.number(0.1, at_least=1e-9, at_most=1)
     side: int = params.number(48, at_least=2, at_most=96)
 
-    def fit(self, high: Images, subjects: NDArray[np.int64], rng: np.random.Generator) -> State:
+    def fit(self, train: Training, rng: np.random.Generator) -> State:
         from scipy.linalg import eigh
 
-        _, people, counts = np.unique(subjects, return_inverse=True, return_counts=True)
-        rows = pixel_rows(high, self.side).astype(np.float64)
+        _, people, counts = np.unique(train.subjects, return_inverse=True, return_counts=True)
+        rows = pixel_rows(train.high, self.side).astype(np.float64)
         mean = rows.mean(axis=0)
         axes = principal_axes(rows - mean, self.components)
         features = (rows - mean) @ axes

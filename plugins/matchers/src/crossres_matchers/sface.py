@@ -1,7 +1,8 @@
 """SFace, run by ONNX Runtime."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from crossres import Array, Images, State
 from crossres.frames import ARCFACE, Frame
 from crossres.networks import Running, open_built, rewriting
+from crossres.networks.graph import Convolution
 from crossres.numerics.distance import unit_rows
 from crossres.weights import ModelFile
 from crossres_matchers import citations, sface_graph
@@ -43,12 +45,13 @@ class SFace(Running, EmbeddingMatcher):
     citation: ClassVar[str] = citations.SFACE
     frame: ClassVar[Frame] = ARCFACE
     two_people_below: ClassVar[float] = 0.28
+    one_person_above: ClassVar[float] = 0.6
 
     def prepare(self) -> list[Path]:
         return [WEIGHTS.path()]
 
     def embed(self, state: State, images: Images) -> Array:
-        return embedded(self._network(), images)
+        return self.variant("sface")(images)
 
     def compare(self, state: State, probes: Array, gallery: Array) -> Array:
         # In single precision, which is twice as fast and all that the network has.
@@ -57,20 +60,27 @@ class SFace(Running, EmbeddingMatcher):
     def weigh(self, state: State, probes: Array) -> Array:
         return np.asarray(np.maximum(np.vecdot(probes, probes), 1e-6) ** 2)
 
-    def _network(self) -> Any:
+    def variant(
+        self,
+        name: str,
+        change: Callable[[list[Convolution]], list[Convolution]] = list,
+        head: sface_graph.Head | None = None,
+        sources: Sequence[Path] = (),
+    ) -> Callable[[Images], Array]:
+        """Return a function that runs SFace with other convolutions, or with another output.
+
+        `sources` are the files that `change` and `head` depend on.
+        """
+
         def build() -> bytes:
-            return sface_graph.build_graph(sface_graph.read_layers(path.read_bytes()), self.device)
+            layers = sface_graph.read_layers(path.read_bytes())
+            changed = layers._replace(convolutions=change(layers.convolutions))
+            return sface_graph.build_graph(changed, self.device, head)
+
+        def run(chunk: Images) -> Array:
+            return np.asarray(network.run(None, {"pictures": sface_graph.inputs(chunk)})[0])
 
         path = WEIGHTS.path()
-        return open_built(
-            "sface", build, path, *GRAPH_CODE, device=self.device, threads=self.threads
-        )
-
-
-def embedded(network: Any, images: Images) -> Array:
-    """Return what a network of SFace's shape gives."""
-
-    def run(chunk: Images) -> Array:
-        return np.asarray(network.run(None, {"pictures": sface_graph.inputs(chunk)})[0])
-
-    return in_chunks(run, images, _CHUNK)
+        files = path, *GRAPH_CODE, *sources
+        network = open_built(name, build, *files, device=self.device, threads=self.threads)
+        return lambda images: in_chunks(run, images, _CHUNK)

@@ -4,6 +4,7 @@ The file is pinned by hash, so the reader handles no other. It unpacks the quant
 folds each batch normalisation into the layer beside it.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ SIDE, WIDTH = 112, 128
 """The side of its pictures, and the length of its embeddings."""
 
 SHAPE = 3, SIDE, SIDE
+
+Head = Callable[[Graph, str, str], str]
+"""Makes another output from the names of the last maps, a row a face, and of the embedding."""
 
 
 class Layers(NamedTuple):
@@ -71,13 +75,14 @@ def inputs(images: Images) -> Array:
     return np.ascontiguousarray(np.broadcast_to(faces, (len(faces), *SHAPE)))
 
 
-def build_graph(layers: Layers, device: str) -> bytes:
+def build_graph(layers: Layers, device: str, head: Head | None = None) -> bytes:
     """Return an ONNX file that takes (n, 3, 112, 112) RGB pictures in 0..1."""
     graph = Graph()
-    return graph.serialised(SHAPE, add_layers(graph, layers, device)[1])
+    maps, embedding = _add_layers(graph, layers, device)
+    return graph.serialised(SHAPE, head(graph, maps, embedding) if head else embedding)
 
 
-def add_layers(graph: Graph, layers: Layers, device: str) -> tuple[str, str]:
+def _add_layers(graph: Graph, layers: Layers, device: str) -> tuple[str, str]:
     """Add the whole network. Return the names of its last maps, a row each, and its embedding."""
 
     def convolutions(graph: Graph, maps: str) -> str:

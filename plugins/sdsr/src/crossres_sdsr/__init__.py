@@ -15,7 +15,4 @@ def crossres_synthesizers() -> Offers:
 
 @hookimpl
 def crossres_projectors() -> Offers:
-    return {
-        "adapted": "crossres_sdsr.adapted:Adapted",
-        "adapted-net": "crossres_sdsr.adapted:AdaptedNet",
-    }
+    return {"_adapted-format-1": "crossres_sdsr.format_1:FirstAdapted"}

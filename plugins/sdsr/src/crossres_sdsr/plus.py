@@ -7,15 +7,16 @@ import numpy as np
 
 from crossres import Array, Degradation, Images, Shape, State, Training, params
 from crossres.numerics.batching import batches
-from crossres.numerics.pixels import flatten, shape_of, to_bytes, to_grey, to_images
+from crossres.numerics.pixels import flatten, normalised, shape_of, to_bytes, to_grey, to_images
 from crossres.numerics.resize import resize, separable
+from crossres.numerics.whitening import Whitening, fit_whitening, generality
 from crossres_sdsr.enlarger import enlarge, fit_enlarger
 from crossres_sdsr.patches import borrow, fit_patches
-from crossres_sdsr.variation import copy_training, generality
-from crossres_sdsr.whitening import Whitening, fit_whitening, pixel_features
+from crossres_sdsr.variation import copy_training
 
 _DETAIL_STEP = np.float32(1 / 255)
 _CHUNK = 256
+_PIXEL_SIDE = 16
 # The weight of the whole face's likeness in choosing each window's neighbours.
 _BIAS = 0.5
 # The log of the ratio between the weights of two copies whose likeness is one deviation apart.
@@ -159,3 +160,10 @@ def _spectrum(
     )
     passed = np.outer(rows.S, columns.S)[..., None]
     return (rows.U.T, columns.U.T), passed, (rows.Vh.T, columns.Vh.T)
+
+
+def pixel_features(low: Images) -> Array:
+    """Return one row a picture: its luma, at 16 px or less, free of brightness and contrast."""
+    height, width = shape_of(low)
+    small = resize(to_grey(low), (min(height, _PIXEL_SIDE), min(width, _PIXEL_SIDE)))
+    return normalised(small, softness=1e-3)

@@ -1,1 +1,0 @@
-"""Running an experiment as cached units of work."""

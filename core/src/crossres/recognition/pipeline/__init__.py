@@ -1,0 +1,1 @@
+"""From rows of faces to states, templates and scores, as units of work."""

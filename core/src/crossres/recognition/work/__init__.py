@@ -1,0 +1,1 @@
+"""Units of work, and the scheduler and the workers that run them."""

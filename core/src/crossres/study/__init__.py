@@ -1,0 +1,1 @@
+"""A study: running an experiment that compares methods, and reporting on it."""

@@ -1,0 +1,1 @@
+"""A watchlist: a saved model that searches pictures for enrolled people."""

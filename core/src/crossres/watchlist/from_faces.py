@@ -1,0 +1,111 @@
+"""Making a whole model from faces: for the first time, or again from the pictures that it keeps."""
+
+from collections.abc import Sequence
+
+import attrs
+
+from crossres.faces.faces import Faces
+from crossres.methods.resolve import resolve
+from crossres.recognition.assembly import assemble
+from crossres.recognition.builder import Builder, Enrolment, Tools
+from crossres.recognition.recognizer import Recognizer
+from crossres.watchlist.contents import Contents
+from crossres.watchlist.header import Header, refuse_programs
+from crossres.watchlist.labels import Judge
+from crossres.watchlist.model import Model
+from crossres.watchlist.portraits import faces_of
+from crossres.watchlist.roll import PORTRAIT, Card, Roll
+
+
+def synthesizing_model(builder: Builder, recognizer: Recognizer) -> Model:
+    """Return a model that has no gallery, and so keeps no picture."""
+    ((fitted, _),) = builder.run("Fitting", recognizer, [builder.whole])
+    header = Header.of(
+        builder.setup, recognizer, builder.aligner, builder.learns_gallery(recognizer)
+    )
+    return Model(Contents(header, fitted.states), recognizer, builder.aligner)
+
+
+def new_model(
+    builder: Builder, recognizer: Recognizer, roll: Roll, fpir: float, others: Faces | None
+) -> Model:
+    """Return the model of a builder's faces.
+
+    The roll has a signed card for each of them in order, and may have portraits besides. `others`
+    are the faces of strangers.
+    """
+    judge, notes = Judge.of(recognizer), []
+    doubles = {name for pair in judge.doubles(roll, roll) for name in pair}
+    if others is not None:
+        others = judge.strangers_among(others, roll)
+        notes.append(f"{len(others)} other people serve as strangers.")
+    searcher, enrolment, strangers = assemble(builder, recognizer, fpir, others, doubles)
+    roll = with_templates(roll, enrolment)
+    if builder.pairs:  # Nobody could make the user's small pictures again from the large ones.
+        portraits = [Card(card.subject, PORTRAIT, card.picture) for card in roll.cards]
+        bare = [card._replace(picture="") for card in roll.cards]
+        roll = attrs.evolve(roll, cards=[card.sealed() for card in [*bare, *portraits]])
+    if not any(method.learns for method in recognizer.methods):
+        roll = attrs.evolve(roll, cards=[card for card in roll.cards if card.role != "train"])
+    header = Header.of(
+        builder.setup, recognizer, builder.aligner, builder.learns_gallery(recognizer)
+    )
+    contents = Contents(header, searcher.fitted.states, roll, searcher.calibration, strangers)
+    notes += [*failure_notes(roll, roll), *searcher.calibration.warnings]
+    return Model(contents, recognizer, builder.aligner, tuple(notes))
+
+
+def signed_again(model: Model, roll: Roll, tools: Tools) -> Roll:
+    """Return a roll without templates, whose signatures are made anew from its pictures."""
+    rows, faces = faces_of(roll, model.header, tools)
+    signatures = Judge.of(model.recognizer).signatures(faces)
+    signed = roll.with_signatures({rows[row]: value for row, value in signatures.items()})
+    return signed.with_templates({})
+
+
+def made_again(model: Model, roll: Roll, tools: Tools, others: Faces | None = None) -> Model:
+    """Return a model like another, fitted to the kept pictures of a signed roll."""
+    header, old, recognizer = model.header, model.calibration, model.recognizer
+    notes = []
+    if header.successor:
+        recognizer = Recognizer.of(successor := resolve(header.successor, "projector"))
+        refuse_programs(successor)
+        notes.append(
+            f"The model now uses {recognizer.comparer.name}, which has replaced "
+            f"{model.recognizer.comparer.name} as the default, and takes changes at once."
+        )
+    builder = Builder(header, model.aligner, faces_of(roll, header, tools)[1], tools)
+    made = new_model(builder, recognizer, roll, old.fpir, others)
+    contents = made.contents
+    if others is None and made.calibration.shipped:
+        contents = attrs.evolve(
+            contents, calibration=made.calibration.raised(old.margins, old.strangers)
+        )
+    elif others is None and old.strangers > len(model.subjects):
+        notes.append("A model keeps no picture of a stranger, so give --strangers to enrol again.")
+    return attrs.evolve(
+        made, contents=contents, notes=(*notes, *made.notes), revisions=model.revisions
+    )
+
+
+def with_templates(roll: Roll, enrolment: Enrolment) -> Roll:
+    """Put the templates of a builder's faces on their cards."""
+    rows: Sequence[int] = [row for row, card in enumerate(roll.cards) if card.role != PORTRAIT]
+    values, ok = enrolment.templates
+    found = zip(enrolment.rows[ok].tolist(), values[ok], strict=True)
+    return roll.with_templates({rows[row]: template for row, template in found})
+
+
+def failure_notes(new: Roll, whole: Roll) -> list[str]:
+    """Say how many of some new pictures could not be enrolled, and who has no other."""
+    failed = [c for c in new.cards if c.role in ("gallery", "distractor") and not c.template]
+    if not failed:
+        return []
+    found = {card.subject for card in whole.cards if card.template}
+    lost = ", ".join(
+        dict.fromkeys(c.subject for c in failed if c.subject and c.subject not in found)
+    )
+    return [
+        f"The matcher failed to enrol {len(failed)} pictures."
+        + (f" These people cannot be found: {lost}." if lost else "")
+    ]
