@@ -31,7 +31,7 @@ PEOPLE, MANY, KILLS = 100, 100_000, 60
 def embedding_seconds(batch: int) -> float:
     """Return the least time of an SFace embedding on one thread, in a batch of some size."""
     sface, pictures = resolve("sface", "matcher"), np.zeros((batch, 112, 112, 3), np.float32)
-    return timed(lambda: sface.embed({}, pictures))[1] / batch
+    return min(timed(lambda: sface.embed({}, pictures))[1] for _ in range(32 // batch)) / batch
 
 
 def fitting(gallery: Path, model: Path, *options: str) -> Iterator[list[str]]:

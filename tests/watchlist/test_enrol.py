@@ -42,7 +42,8 @@ class Shipping:
     def compare(self, state, probes, gallery):
         return probes @ gallery.T
 
-    def thresholds(self, state, people, fpir):
+    def thresholds(self, state, people, fpir, sample):
+        assert sample.shape == (people, 36)
         return {8: people / 100, 24: 0.9}
 
 

@@ -180,6 +180,7 @@ def test_a_large_model_is_changed_without_its_templates_and_still_searches(
     path, faces, monkeypatch
 ):
     monkeypatch.setattr(database, "_READ_WHOLE_UP_TO", 0)
+    monkeypatch.setattr(database, "_FIRST_TEMPLATES", 3)
     loaded, probes = crossres.load(path), faces([1, 2, 50], seed=1)[0]
     changed = crossres.enrol(path, faces([50])[1][0], name="New", remove="p1")
     assert [face.subject for face in changed.search(probes)] == [None, "p2", "New"]

@@ -140,7 +140,10 @@ def threads(trial: Trial) -> None:
 
     def in_turn(turn: int) -> None:
         rows = np.roll(probes, turn), np.roll(gallery, turn)
-        _require_same_part(trial, *rows, "when several threads ran it; set thread_safe to False")
+        try:
+            _require_same_part(trial, *rows, "when several threads ran it")
+        except Exception as error:  # A race can break a method in any way.
+            raise ContractError(f"{explain(error)}; set thread_safe to False") from error
 
     with ThreadPoolExecutor(len(probes)) as pool:
         list(pool.map(in_turn, probes.tolist()))

@@ -95,7 +95,7 @@ def outputs_of(method: Method, state: State, case: Case) -> list[Output]:
                 comparer.adapt(state, mean, 2), probes.values, gallery.values
             )
             found.append(Output("compare, after adapt,", "pg", adapted))
-        comparer.thresholds(state, PEOPLE, 0.01)
+        comparer.thresholds(state, len(gallery.ok), 0.01, gallery.values)
     if isinstance(method, CheckedMatcher) and "embed" in method.can.calls:
         embeddings = method.embed(state, case.high)
         found.append(Output("embed", "p", embeddings))

@@ -170,11 +170,13 @@ class Comparer(Method):
         """Return the state for searching a gallery, given the mean template of its people."""
         return self._state(self._call("adapt", _locked(state), _view(mean), people), "adapt")
 
-    def thresholds(self, state: State, people: int, fpir: float) -> dict[int, float] | None:
+    def thresholds(
+        self, state: State, people: int, fpir: float, sample: Array
+    ) -> dict[int, float] | None:
         """Return the threshold that it ships for each size of probe, if it has any."""
         if "thresholds" not in self.can.calls:
             return None
-        if (found := self._call("thresholds", _locked(state), people, fpir)) is None:
+        if (found := self._call("thresholds", _locked(state), people, fpir, _view(sample))) is None:
             return None
         if not (isinstance(found, Mapping) and found and all(type(size) is int for size in found)):
             raise self._blame("thresholds", f"{found!r}, not a score for each of some sizes")

@@ -13,7 +13,7 @@ from crossres.faces.names import note, tidy
 from crossres.faces.survey import Progress, quietly
 from crossres.numerics.pixels import Rows
 from crossres.recognition.builder import Builder, Tools
-from crossres.recognition.calibration.calibrator import Calibrator
+from crossres.recognition.calibration.calibrator import SAMPLE, Calibrator
 from crossres.recognition.calibration.strangers import most_strangers
 from crossres.watchlist.contents import VERSION, Contents
 from crossres.watchlist.from_faces import failure_notes, made_again, signed_again, with_templates
@@ -191,7 +191,15 @@ def _extended(
         others = judge.strangers_among(others, whole)
         notes.append(f"{len(others)} other people serve as strangers.")
 
-    calibrator = Calibrator(model.fitted, model.reader, whole.named, (), old.fpir, tools.progress)
+    calibrator = Calibrator(
+        model.fitted,
+        model.reader,
+        whole.named,
+        whole.first_templates(SAMPLE),
+        (),
+        old.fpir,
+        tools.progress,
+    )
     strangers = model.contents.strangers
     if calibrator.shipped and others is not None:
         calibration = calibrator.refined(whole.gallery(), others)

@@ -43,6 +43,7 @@ _TURN = threading.RLock()
 
 _PATIENCE_SECONDS = 600
 _CHUNK = 2**26
+_FIRST_TEMPLATES = 5000  # A change needs those of the first people, for the thresholds.
 _READ_WHOLE_UP_TO = 2**26
 """A larger file's pictures stay on the disk until they are needed."""
 
@@ -98,7 +99,7 @@ def revision_of(database: sqlite3.Connection) -> str:
 def read(path: Path, *, searched: bool) -> tuple[Contents, str]:
     """Return what a database holds, and its revision.
 
-    Unless the model is to be `searched`, a large file's templates stay on the disk too.
+    Unless the model is to be `searched`, most of a large file's templates stay on the disk too.
     """
     with transaction(path) as database:
         ((text, revision),) = database.execute("SELECT header, key FROM model")
@@ -107,16 +108,14 @@ def read(path: Path, *, searched: bool) -> tuple[Contents, str]:
         chunks = b"".join(_blob(database, key)[1:] for key in table["arrays"])
         cards = list(map(Card._make, database.execute("SELECT * FROM cards ORDER BY rowid")))
         small = path.stat().st_size <= _READ_WHOLE_UP_TO
-        pictures = _whole(database, "blobs") if small else _OnDisk(path.absolute(), "blobs")
-        templates = (
-            _whole(database, "templates")
-            if small or searched
-            else _OnDisk(path.absolute(), "templates")
-        )
+        pictures = _whole(database, "blobs") if small else _OnDisk(path.absolute(), "blobs", {})
+        templates = _whole(database, "templates", -1 if small or searched else _FIRST_TEMPLATES)
     if small:
         _require(pictures.keys() >= {card.picture for card in cards} - {""}, "the list of pictures")
     if small or searched:
         _require(templates.keys() >= {card.template for card in cards} - {""}, "a template")
+    else:
+        templates = _OnDisk(path.absolute(), "templates", templates)
     _require(all(card.checksum() == card.key for card in cards), "a card")
     _require(_key_of_all([card.key for card in cards]) == table["cards"], "the list of cards")
     with zipfile.ZipFile(io.BytesIO(chunks)) as archive:
@@ -164,14 +163,13 @@ def clear(database: sqlite3.Connection) -> None:
 class _OnDisk(Mapping[str, bytes]):
     """A table as it is in a file now, without the rows of anyone who has been removed since."""
 
-    def __init__(self, path: Path, table: str) -> None:
-        self._path, self._table = path, table
-        self._read: Mapping[str, bytes] = {}
+    def __init__(self, path: Path, table: str, read: Mapping[str, bytes]) -> None:
+        self._path, self._table, self._read = path, table, read
 
     def __getitem__(self, key: str) -> bytes:
         if key not in self._read:
             with distrusting(self._path), transaction(self._path) as database:
-                if self._table == "templates":  # Whoever needs one needs them all.
+                if self._table == "templates":  # Whoever needs a later one needs them all.
                     self._read = _whole(database, self._table)
                 elif database.execute("SELECT 1 FROM blobs WHERE key = ?", [key]).fetchone():
                     return _blob(database, key)
@@ -240,8 +238,8 @@ def _blob(database: sqlite3.Connection, key: str) -> bytes:
     return bytes(found[0])
 
 
-def _whole(database: sqlite3.Connection, table: str) -> Mapping[str, bytes]:
-    found = dict(database.execute(f"SELECT key, content FROM {table}"))
+def _whole(database: sqlite3.Connection, table: str, limit: int = -1) -> Mapping[str, bytes]:
+    found = dict(database.execute(f"SELECT key, content FROM {table} LIMIT ?", [limit]))
     _require(list(map(key_of, found.values())) == list(found), f"one of its {table}")
     return found
 

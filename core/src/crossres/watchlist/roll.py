@@ -134,6 +134,15 @@ class Roll:
         rows = rows[np.argsort(self.owners[rows], kind="stable")]
         return Gallery(self.arrays(column, rows.tolist()), self.owners[rows], len(self.subjects))
 
+    def first_templates(self, people: int) -> Array:
+        """Return the first template of each of the first so many named people."""
+        rows: dict[int, int] = {}
+        wanted = (self.owners >= 0) & (self.owners < min(people, len(self.named)))
+        for row in np.flatnonzero(wanted).tolist():
+            if self.cards[row].template:
+                rows.setdefault(int(self.owners[row]), row)
+        return self.arrays("template", [rows[person] for person in sorted(rows)])
+
     def portraits(self, subjects: Collection[str]) -> dict[str, bytes]:
         """Return the first picture of each of some people, unless it has left the file since."""
         keys: dict[str, str] = {}

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from crossres import Array, Camera, Degradation, Images, State, params
+from crossres.numerics.distance import unit_rows
 from crossres_tiny import thresholds
 from crossres_tiny.centred import Centred
 from crossres_tiny.features import ProbeNetwork
@@ -42,7 +43,9 @@ class CentredNet(Centred):
         ProbeNet(matcher=self.matcher).prepare()
         return [STATISTICS]
 
-    def thresholds(self, state: State, people: int, fpir: float) -> Mapping[int, float] | None:
+    def thresholds(
+        self, state: State, people: int, fpir: float, sample: Array
+    ) -> Mapping[int, float] | None:
         """Return the shipped thresholds, if it is set up as it was when they were measured."""
         network, aligner = (_own(method) for method in (self.network, self.aligner))
         as_measured = (
@@ -53,7 +56,10 @@ class CentredNet(Centred):
             and Degradation.from_state(state).single() == Degradation(camera=Camera())
             and state["shape"].min() >= _LEAST_SIDE
         )
-        return thresholds.look_up(people, fpir) if as_measured else None
+        if not as_measured:
+            return None
+        sharp = sample[:, -len(state["sharp"]) :].astype(np.float32)
+        return thresholds.for_gallery(people, fpir, unit_rows(sharp - sharp.mean(axis=0)))
 
     def _statistics(self, blank: Images) -> State:
         with np.load(STATISTICS) as arrays:

@@ -10,7 +10,7 @@ from crossres.errors import Unsupported
 from crossres.faces.faces import Faces
 from crossres.faces.survey import Progress
 from crossres.numerics.batching import in_threads
-from crossres.numerics.pixels import Bytes, Rows, to_bytes, with_channels
+from crossres.numerics.pixels import Array, Bytes, Rows, to_bytes, with_channels
 from crossres.recognition.builder import Builder
 from crossres.recognition.calibration.imitation import (
     Imitation,
@@ -33,6 +33,9 @@ from crossres.recognition.reader import Reader
 from crossres.recognition.recognizer import Fitted
 from crossres.storage.digest import seeded
 
+SAMPLE = 1000
+"""How many people's templates a method gets, to suit its shipped thresholds to a gallery."""
+
 
 @attrs.frozen(eq=False, slots=False)
 class Calibrator:
@@ -42,6 +45,8 @@ class Calibrator:
     ----------
     subjects
         The named people, in the order of their numbers.
+    sample
+        The first template of each of the first `SAMPLE` of them.
     doubles
         Those who are enrolled under another name too. They would pass for strangers who match.
     """
@@ -49,6 +54,7 @@ class Calibrator:
     fitted: Fitted
     reader: Reader
     subjects: Sequence[str]
+    sample: Array
     doubles: Collection[str]
     fpir: float
     progress: Progress
@@ -59,7 +65,7 @@ class Calibrator:
         scorer = self.fitted.scorer
         if self.reader.setup.low or self.fitted.recognizer.synthesizes:
             return None
-        found = scorer.comparer.thresholds(scorer.state, len(self.subjects), self.fpir)
+        found = scorer.comparer.thresholds(scorer.state, len(self.subjects), self.fpir, self.sample)
         return Calibration.from_shipped(found, self.fpir) if found else None
 
     def first(
