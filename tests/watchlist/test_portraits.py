@@ -121,7 +121,7 @@ def test_a_kept_picture_gives_the_face_that_was_enrolled(london, tmp_path):
     Image.open(london / "001/neutral.jpg").rotate(20).save(tmp_path / "Ann.jpg")
     model = crossres.fit_gallery(tmp_path)
     with Tools.opened(quietly) as tools:
-        kept = faces_of(model.contents.roll, model.header, tools)[1]
+        kept = faces_of(model.contents.roll, model.header, tools)
     assert max(kept.picture(0).shape) <= 256
     assert model.search(kept.crops("arcface", 112))[0].score > 0.95
 

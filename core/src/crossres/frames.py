@@ -40,6 +40,11 @@ class Square:
         """How many of the picture's pixels it spans."""
         return max(1, round(abs(self.across)))
 
+    def as_box(self) -> Face:
+        """Return an upright square as a face without landmarks."""
+        corner = self.centre - self.across * _MIDDLE
+        return Face(box=(corner.real, corner.imag, self.side, self.side))
+
     def fits(self, picture: Bytes) -> bool:
         """Tell whether it could be a face in this picture."""
         height, width = picture.shape[:2]

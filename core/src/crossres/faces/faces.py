@@ -248,9 +248,7 @@ class Faces:
         place, given = self.places[row], self.frames[row]
         if given and not (place and place.points):
             place = given.face(self.square(row, given))
-        height, width = self.shapes[row, :2].tolist()
-        side = min(height, width)
-        return place or Face(box=((width - side) // 2, (height - side) // 2, side, side))
+        return place or self.square(row).as_box()
 
     def crops(self, frame: Frame | str = DLIB, side: int | None = None) -> Bytes:
         """Return every face as uint8 (n, side, side, channels), cut in a frame."""

@@ -1,4 +1,4 @@
-"""Building a model from faces: choose its setting, fit it, enrol the gallery and calibrate it."""
+"""Choosing a model's setting, fitting it and enrolling its gallery, where there are no probes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager

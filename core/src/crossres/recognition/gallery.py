@@ -70,6 +70,11 @@ class Owned:
 class Probes(Owned):
     """The templates of some probes. A probe owns one for each frame of its track."""
 
+    @classmethod
+    def singly(cls, templates: Array) -> Self:
+        """Return templates of which each is a probe of its own."""
+        return cls(templates, np.arange(len(templates)), len(templates))
+
     def pooled(self, scorer: Scorer, values: Array) -> Array:
         """Reduce one row a frame to one row a probe that has any, by the frames' weighted mean."""
         starts = np.flatnonzero(np.diff(self.owners, prepend=-1))

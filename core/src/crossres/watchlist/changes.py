@@ -181,15 +181,13 @@ def _extended(
 ) -> Model:
     """Return a model with what is left of its roll and some new cards. Nobody is enrolled again."""
     header, old, judge = model.header, model.calibration, Judge.of(model.recognizer)
-    builder, notes = None, list[str]()
+    builder = None
     if faces is not None:
         builder = Builder(header, model.aligner, faces, tools, model.contents.states)
         ((_, enrolment),) = builder.run("Enrolling", model.recognizer, [builder.whole])
         new = with_templates(new, enrolment)
     whole = roll.plus(new)
-    if others is not None:
-        others = judge.strangers_among(others, whole)
-        notes.append(f"{len(others)} other people serve as strangers.")
+    others, notes = judge.strangers_among(others, whole)
 
     calibrator = Calibrator(
         model.fitted,

@@ -183,9 +183,10 @@ def _fitted(
     roll, notes = Roll(), list[str]()
     if first.compares:
         roll, notes = roll_of(faces, builder.setup)
-        roll = roll.with_signatures(Judge.of(first).signatures(faces))
+        judge = Judge.of(first)
+        roll = roll.with_signatures(judge.signatures(faces))
         if asks:
-            Judge.of(first).question(Roll(), roll, faces)
+            judge.question(Roll(), roll, faces)
     recognizer = contender.settings[choice := builder.choose(contender)]
     if chosen := contender.chosen(choice):
         values = ", ".join(f"{key} = {value}" for key, value in chosen.items())

@@ -1,7 +1,5 @@
 """Making a whole model from faces: for the first time, or again from the pictures that it keeps."""
 
-from collections.abc import Sequence
-
 import attrs
 
 from crossres.faces.faces import Faces
@@ -20,9 +18,7 @@ from crossres.watchlist.roll import PORTRAIT, Card, Roll
 def synthesizing_model(builder: Builder, recognizer: Recognizer) -> Model:
     """Return a model that has no gallery, and so keeps no picture."""
     ((fitted, _),) = builder.run("Fitting", recognizer, [builder.whole])
-    header = Header.of(
-        builder.setup, recognizer, builder.aligner, builder.learns_gallery(recognizer)
-    )
+    header = Header.of(builder, recognizer)
     return Model(Contents(header, fitted.states), recognizer, builder.aligner)
 
 
@@ -34,11 +30,9 @@ def new_model(
     The roll has a signed card for each of them in order, and may have portraits besides. `others`
     are the faces of strangers.
     """
-    judge, notes = Judge.of(recognizer), []
+    judge = Judge.of(recognizer)
     doubles = {name for pair in judge.doubles(roll, roll) for name in pair}
-    if others is not None:
-        others = judge.strangers_among(others, roll)
-        notes.append(f"{len(others)} other people serve as strangers.")
+    others, notes = judge.strangers_among(others, roll)
     searcher, enrolment, strangers = assemble(builder, recognizer, fpir, others, doubles)
     roll = with_templates(roll, enrolment)
     if builder.pairs:  # Nobody could make the user's small pictures again from the large ones.
@@ -47,9 +41,7 @@ def new_model(
         roll = attrs.evolve(roll, cards=[card.sealed() for card in [*bare, *portraits]])
     if not any(method.learns for method in recognizer.methods):
         roll = attrs.evolve(roll, cards=[card for card in roll.cards if card.role != "train"])
-    header = Header.of(
-        builder.setup, recognizer, builder.aligner, builder.learns_gallery(recognizer)
-    )
+    header = Header.of(builder, recognizer)
     contents = Contents(header, searcher.fitted.states, roll, searcher.calibration, strangers)
     notes += [*failure_notes(roll, roll), *searcher.calibration.warnings]
     return Model(contents, recognizer, builder.aligner, tuple(notes))
@@ -57,7 +49,7 @@ def new_model(
 
 def signed_again(model: Model, roll: Roll, tools: Tools) -> Roll:
     """Return a roll without templates, whose signatures are made anew from its pictures."""
-    rows, faces = faces_of(roll, model.header, tools)
+    rows, faces = roll.face_rows, faces_of(roll, model.header, tools)
     signatures = Judge.of(model.recognizer).signatures(faces)
     signed = roll.with_signatures({rows[row]: value for row, value in signatures.items()})
     return signed.with_templates({})
@@ -74,7 +66,7 @@ def made_again(model: Model, roll: Roll, tools: Tools, others: Faces | None = No
             f"The model now uses {recognizer.comparer.name}, which has replaced "
             f"{model.recognizer.comparer.name} as the default, and takes changes at once."
         )
-    builder = Builder(header, model.aligner, faces_of(roll, header, tools)[1], tools)
+    builder = Builder(header, model.aligner, faces_of(roll, header, tools), tools)
     made = new_model(builder, recognizer, roll, old.fpir, others)
     contents = made.contents
     if others is None and made.calibration.shipped:
@@ -90,8 +82,7 @@ def made_again(model: Model, roll: Roll, tools: Tools, others: Faces | None = No
 
 def with_templates(roll: Roll, enrolment: Enrolment) -> Roll:
     """Put the templates of a builder's faces on their cards."""
-    rows: Sequence[int] = [row for row, card in enumerate(roll.cards) if card.role != PORTRAIT]
-    values, ok = enrolment.templates
+    rows, (values, ok) = roll.face_rows, enrolment.templates
     found = zip(enrolment.rows[ok].tolist(), values[ok], strict=True)
     return roll.with_templates({rows[row]: template for row, template in found})
 

@@ -13,6 +13,7 @@ from crossres.methods.checked import Method
 from crossres.methods.registry import ON_THE_SPOT
 from crossres.methods.resolve import prepare, resolve
 from crossres.methods.structure import Opaque, leaves
+from crossres.recognition.builder import Builder
 from crossres.recognition.reader import Setup
 from crossres.recognition.recognizer import Recognizer, View
 from crossres.storage.digest import file_digest
@@ -98,16 +99,15 @@ class Header(Setup):
             raise ValueError(f"its methods are of the kinds {kinds}, which make no recognizer")
 
     @classmethod
-    def of(
-        cls, setup: Setup, recognizer: Recognizer, aligner: Method | None, learned: bool
-    ) -> Self:
-        """Describe a model that has just been fitted."""
+    def of(cls, builder: Builder, recognizer: Recognizer) -> Self:
+        """Describe the model that a builder has just fitted."""
+        setup, aligner = builder.setup, builder.aligner
         return cls(
             **{field.name: getattr(setup, field.name) for field in attrs.fields(Setup)},
             methods=tuple(map(SavedMethod.of, recognizer.methods)),
             aligner=SavedMethod.of(aligner) if aligner else None,
             gallery="small" if recognizer.gallery.view is View.SMALL else "sharp",
-            learned_from_gallery=learned,
+            learned_from_gallery=builder.learns_gallery(recognizer),
         )
 
     @property

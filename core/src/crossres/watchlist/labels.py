@@ -87,8 +87,14 @@ class Judge:
             ]
         return list(dict.fromkeys((min(pair), max(pair)) for pair in pairs if pair[0] != pair[1]))
 
-    def strangers_among(self, others: Faces, roll: Roll) -> Faces:
-        """Return those of some faces that are not plainly enrolled people's."""
+    def strangers_among(self, others: Faces | None, roll: Roll) -> tuple[Faces | None, list[str]]:
+        """Return those of some faces that are not plainly enrolled people's, and a note."""
+        if others is None:
+            return None, []
+        strangers = self._not_enrolled(others, roll)
+        return strangers, [f"{len(strangers)} other people serve as strangers."]
+
+    def _not_enrolled(self, others: Faces, roll: Roll) -> Faces:
         signatures = self.signatures(others)
         if (
             not (self.matcher and signatures)
@@ -103,7 +109,7 @@ class Judge:
         """Yield each signature's owner, with each person whose score with it reaches `limit`."""
         assert self.matcher
         if len(own.owners) and len(among.owners):
-            probes = Probes(own.templates, np.arange(len(own.owners)), len(own.owners))
+            probes = Probes.singly(own.templates)
             with blaming(self.matcher):
                 found = among.search(Scorer(self.matcher, {}), probes, _MOST_DOUBLES + 1)
             for row, place in np.argwhere(found.scores >= limit):

@@ -2,7 +2,6 @@
 
 import io
 import json
-from collections.abc import Sequence
 
 import attrs
 import numpy as np
@@ -19,7 +18,7 @@ from crossres.numerics.resize import resize
 from crossres.recognition.builder import Tools
 from crossres.recognition.reader import Setup
 from crossres.records import Entry, Face
-from crossres.watchlist.roll import PORTRAIT, Card, Roll, key_of
+from crossres.watchlist.roll import Card, Roll, key_of
 
 CUT = "cut"
 """The place of a face in a picture that is cut in the model's own frame already."""
@@ -53,10 +52,9 @@ def roll_of(faces: Faces, setup: Setup) -> tuple[Roll, list[str]]:
     return Roll(cards, pictures), notes
 
 
-def faces_of(roll: Roll, setup: Setup, tools: Tools) -> tuple[list[int], Faces]:
-    """Return the rows of a roll that can be enrolled again, and their faces."""
-    rows = [row for row, card in enumerate(roll.cards) if card.role != PORTRAIT]
-    cards: Sequence[Card] = [roll.cards[row] for row in rows]
+def faces_of(roll: Roll, setup: Setup, tools: Tools) -> Faces:
+    """Return the faces in the kept pictures of a roll's `Roll.face_rows`."""
+    cards = [roll.cards[row] for row in roll.face_rows]
     entries = []
     for card in cards:
         face = None if card.place in ("", CUT) else structure(Face, json.loads(card.place))
@@ -65,7 +63,7 @@ def faces_of(roll: Roll, setup: Setup, tools: Tools) -> tuple[list[int], Faces]:
     faces = tools.read(Catalogue(entries, [roll.pictures[card.picture] for card in cards], spec))
     frames = (None if c.place == CUT else f for c, f in zip(cards, faces.frames, strict=True))
     usable = np.ones(len(faces), bool)
-    return rows, attrs.evolve(faces, frames=objects(frames), usable=usable, notes=())
+    return attrs.evolve(faces, frames=objects(frames), usable=usable, notes=())
 
 
 def place_of(face: Face) -> str:

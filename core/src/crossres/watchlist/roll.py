@@ -108,6 +108,11 @@ class Roll:
         return list(filter(None, self.subjects))
 
     @property
+    def face_rows(self) -> list[int]:
+        """The cards that stand for a builder's faces, in order: all but the portraits."""
+        return [row for row, card in enumerate(self.cards) if card.role != PORTRAIT]
+
+    @property
     def has_pictures(self) -> bool:
         """Whether everyone could be enrolled again from the pictures that it keeps."""
         return bool(self.cards) and all(card.picture for card in self.cards)

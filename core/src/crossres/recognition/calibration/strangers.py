@@ -128,7 +128,7 @@ class Strangers:
         scorer, margins = gallery.adapted(scorer), dict.fromkeys(shipped.sizes, 0.0)
         for (size, _), (values, own) in self.probes.items():
             if len(own):
-                found = gallery.search(scorer, Probes(values, np.arange(len(own)), len(own)), 1)
+                found = gallery.search(scorer, Probes.singly(values), 1)
                 threshold = shipped.thresholds[shipped.sizes.index(size), 0]
                 lacking = level(found.scores[:, 0], shipped.fpir) - float(threshold)
                 margins[size] = max(margins[size], lacking)

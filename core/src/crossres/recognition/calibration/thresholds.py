@@ -253,7 +253,7 @@ def _for_lookalikes(thresholds: Array, outside: _Scores, inside: _Scores) -> Arr
 
 def _blocks(encounter: Encounter) -> Iterator[tuple[slice, Array]]:
     """Yield some people, and their scores with every probe. A probe's own person has -inf."""
-    probes = Probes(encounter.templates, np.arange(len(encounter.own)), len(encounter.own))
+    probes = Probes.singly(encounter.templates)
     for first, block in encounter.gallery.blocks(_BLOCK):
         with blaming(encounter.scorer.comparer):
             scores = block.scores(encounter.scorer, probes).astype(np.float64)

@@ -12,7 +12,7 @@ from crossres.faces.manifest import write_manifest
 from crossres.frames import DLIB, FRAMES
 from crossres.numerics.batching import batches, in_threads
 from crossres.numerics.pixels import Bytes
-from crossres.records import Entry, Face
+from crossres.records import Entry
 from crossres.study.report.sheets import draw_grid
 
 _COLUMNS, _PER_SHEET, _MAX_SHEETS = 12, 240, 20
@@ -76,8 +76,7 @@ def export_landmarks(path: Path, faces: Faces, home: Path) -> None:
 
     def entry(row: int) -> Entry:
         square = faces.square(row, faces.frames[row] or DLIB)
-        corner = square.centre - square.across * (0.5 + 0.5j)
-        face = faces.places[row] or Face(box=(corner.real, corner.imag, square.side, square.side))
+        face = faces.places[row] or square.as_box()
         face, usable = face.scaled(int(faces.reductions[row])), bool(faces.usable[row])
         facts = {title: column[row] for title, column in faces.columns.items()}
         named = posixpath.join(prefix, faces.names[row]), faces.subjects[row], faces.roles[row]
