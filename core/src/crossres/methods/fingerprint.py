@@ -47,7 +47,7 @@ class Fingerprints:
                 for n in names
                 if not n.as_posix().startswith(_NEVER_CACHED)
             ]
-            libraries = versions(["numpy", "onnxruntime", "pillow", "scipy"])
+            libraries = versions(["av", "numpy", "onnxruntime", "pillow", "scipy"])
             self._core = digest(sources, libraries, sys.version_info[:2])
         return self._core
 
