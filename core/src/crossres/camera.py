@@ -171,7 +171,9 @@ def through_h264(pictures: Sequence[Bytes], quantiser: int) -> list[Bytes]:
     frames = [av.VideoFrame.from_ndarray(with_channels(p, 3), "rgb24") for p in pictures]
     packets = [packet for frame in (*frames, None) for packet in encoder.encode(frame)]
     decoded = (frame for packet in (*packets, None) for frame in decoder.decode(packet))
-    return [with_channels(np.asarray(f.to_ndarray(format="rgb24"), np.uint8), channels) for f in decoded]
+    return [
+        with_channels(np.asarray(f.to_ndarray(format="rgb24"), np.uint8), channels) for f in decoded
+    ]
 
 
 def _recorded(pictures: list[Bytes], quantiser: Range, rng: np.random.Generator) -> list[Bytes]:

@@ -40,6 +40,10 @@ class Square:
         """How many of the picture's pixels it spans."""
         return max(1, round(abs(self.across)))
 
+    def mapped(self, factor: complex, shift: complex) -> "Square":
+        """Return it where each place z moves to ``factor * z + shift``."""
+        return Square(factor * self.centre + shift, factor * self.across)
+
     def as_box(self) -> Face:
         """Return an upright square as a face without landmarks."""
         corner = self.centre - self.across * _MIDDLE
@@ -151,9 +155,25 @@ def square_of(place: Face | None, shape: Any, given: Frame | None, frame: Frame)
     return frame.square(given.face(square)) if given and moved else square
 
 
+def outline(square: Square, shape: Any) -> tuple[int, int, int, int]:
+    """Return the left, top, width and height of a square set upright, inside a picture."""
+    left, top = (round(x - square.side / 2) for x in (square.centre.real, square.centre.imag))
+    right, bottom = min(shape[1], left + square.side), min(shape[0], top + square.side)
+    left, top = max(0, left), max(0, top)
+    return left, top, right - left, bottom - top
+
+
+def scaled_box(
+    box: tuple[int, int, int, int], scale: tuple[float, float]
+) -> tuple[int, int, int, int]:
+    """Return a box in a picture whose x and y are each multiplied by a factor."""
+    (left, top, width, height), (across, down) = box, scale
+    return round(across * left), round(down * top), round(across * width), round(down * height)
+
+
 def cut(picture: Bytes, square: Square, side: int) -> Bytes:
     """Return `square` as (side, side, channels). Beyond the picture, its edge pixels repeat."""
-    image = to_pillow(picture)
+    image, square = _nearby(picture, square, _reduction(square, side))
     corner = square.centre - square.across * _MIDDLE
     left, top = round(corner.real), round(corner.imag)
     box = left, top, left + square.side, top + square.side
@@ -176,7 +196,7 @@ def cut_finely(picture: Bytes, square: Square, side: int) -> Bytes:
         square.across == side and square == Square.central(picture)
     ):
         return cut(picture, square, side)
-    image, square = around(to_pillow(picture), square, _reach(square))
+    image, square = around(*_nearby(picture, square), _reach(square))
     image = image.resize((_OVERSAMPLING * image.width,) * 2, Image.Resampling.LANCZOS)
     square = Square(_OVERSAMPLING * square.centre, _OVERSAMPLING * square.across)
     return np.atleast_3d(np.asarray(_sample(image, square, side)))
@@ -199,7 +219,7 @@ def cut_small(picture: Bytes, square: Square, size: int, side: int) -> Bytes:
 
 def reduced(image: Image.Image, square: Square, side: int) -> tuple[Image.Image, Square]:
     """Average a huge face down to 4 to 8 times `side`, which bounds time and memory."""
-    factor = max(1, square.side // (_OVERSAMPLING * side))
+    factor = _reduction(square, side)
     image = image.reduce(factor) if factor > 1 else image
     return image, Square(square.centre / factor, square.across / factor)
 
@@ -214,6 +234,27 @@ def around(image: Image.Image, square: Square, reach: int) -> tuple[Image.Image,
     span = np.arange(2 * reach + 1)
     region = np.asarray(image).take(top + span, 0, mode="clip").take(left + span, 1, mode="clip")
     return Image.fromarray(region), moved
+
+
+def _reduction(square: Square, side: int) -> int:
+    return max(1, square.side // (_OVERSAMPLING * side))
+
+
+def _nearby(picture: Bytes, square: Square, step: int = 1) -> tuple[Image.Image, Square]:
+    """Return all that a cut can touch, so that a small face in a large picture costs little.
+
+    Its edges lie a whole number of `step` pixels from the picture's corner.
+    """
+    reach = _reach(square) + 6 * step
+    spans = []
+    for middle, length in zip(
+        (square.centre.imag, square.centre.real), picture.shape, strict=False
+    ):
+        start = min(max(0, int(middle) - reach), length - 1) // step * step
+        spans.append(slice(start, max(start + step, (int(middle) + reach) // step * step)))
+    rows, columns = spans
+    moved = Square(square.centre - complex(columns.start, rows.start), square.across)
+    return to_pillow(picture[rows, columns]), moved
 
 
 def _reach(square: Square) -> int:

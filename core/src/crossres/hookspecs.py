@@ -37,4 +37,12 @@ class Hooks(Protocol):
 
     @hookspec
     def crossres_aligners(self) -> Offers:
-        """Offer face detectors that find landmarks."""
+        """Offer methods that find the faces of a picture, with their landmarks."""
+
+    @hookspec
+    def crossres_detectors(self) -> Offers:
+        """Offer methods that find the faces of a video's frames."""
+
+    @hookspec
+    def crossres_trackers(self) -> Offers:
+        """Offer methods that follow faces from frame to frame."""

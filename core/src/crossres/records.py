@@ -1,13 +1,13 @@
-"""What layout and aligner plugins exchange with crossres.
+"""What layout, aligner, detector and tracker plugins exchange with crossres.
 
 Coordinates are pixels of the upright picture: x to the right and y down, from 0 at the top left.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import Literal, Protocol, Self, TypeAlias, cast
+from typing import Literal, Protocol, Self, TypeAlias
 
 import attrs
 
@@ -39,11 +39,14 @@ class Face:
         picture's right, the same of the eye on its left, and the base of the nose. With
         ``"arcface"``: the centres of the eyes on the picture's left and right, the tip of the nose,
         and the corners of the mouth on the picture's left and right.
+    score
+        How sure its finder is that it is a face, from 0 to 1.
     """
 
     points: tuple[Point, ...] = ()
     box: Box | None = None
     scheme: Scheme = "dlib"
+    score: float = attrs.field(default=1.0, eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
         if len(self.points) not in (0, 2, 5) or not (self.points or self.box):
@@ -60,11 +63,22 @@ class Face:
 
     def scaled(self, factor: float) -> Self:
         """Return the face as it lies in its picture resized by `factor`."""
-        if factor == 1:
-            return self
-        points = tuple(((x + 0.5) * factor - 0.5, (y + 0.5) * factor - 0.5) for x, y in self.points)
-        box = self.box and tuple(value * factor for value in self.box)
-        return attrs.evolve(self, points=points, box=cast(Box | None, box))
+        return self if factor == 1 else self.mapped(factor, 0)
+
+    def mapped(self, factor: complex, shift: complex) -> Self:
+        """Return the face where each place z = x + iy moves to ``factor * z + shift``.
+
+        Places are measured from the picture's corner. A box stays upright.
+        """
+        places = (factor * complex(x + 0.5, y + 0.5) + shift for x, y in self.points)
+        points = tuple((place.real - 0.5, place.imag - 0.5) for place in places)
+        if not self.box:
+            return attrs.evolve(self, points=points)
+        left, top, width, height = self.box
+        centre = factor * complex(left + width / 2, top + height / 2) + shift
+        width, height = abs(factor) * width, abs(factor) * height
+        box = centre.real - width / 2, centre.imag - height / 2, width, height
+        return attrs.evolve(self, points=points, box=box)
 
 
 @attrs.frozen
@@ -125,3 +139,29 @@ class Aligner(Protocol):
 
     def detect(self, picture: Bytes) -> Sequence[Face]:
         """Return every face in a uint8 (height, width, 1 or 3) picture."""
+
+
+class Detector(Protocol):
+    """A frozen attrs class that finds faces in video, quickly. The model's aligner aligns them."""
+
+    def find(self, picture: Bytes) -> Sequence[Face]:
+        """Return every upright face in a uint8 (height, width, 3) picture. A box is enough.
+
+        The picture is a whole frame, or a part of one in which something has changed.
+        """
+
+
+Follower: TypeAlias = Callable[[float, Bytes, Sequence[Face]], Sequence[int | None]]
+"""Takes a frame's time in seconds, its picture and its faces, and numbers each face's track.
+
+It is called for the frames of one video in order. No two faces of a frame share a number, and
+None leaves a face out. Where it is in doubt, it should start a new track: crossres joins pieces
+whose faces agree.
+"""
+
+
+class Tracker(Protocol):
+    """A frozen attrs class that follows faces from frame to frame."""
+
+    def start(self) -> Follower:
+        """Return a follower for one video."""

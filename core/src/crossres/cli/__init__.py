@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from crossres.cli import cache, conformance, data, plugins, study, watchlist
+from crossres.cli import cache, conformance, data, identify, plugins, study, watchlist
 from crossres.errors import CrossresError
 
 _PLAIN = str.maketrans({"†": "+", "±": "+/-", "\N{EN DASH}": "-"})
@@ -43,7 +43,7 @@ for command in (
     watchlist.enrol,
     watchlist.info,
     watchlist.synthesize,
-    watchlist.identify,
+    identify.identify,
     plugins.plugins,
     conformance.check,
     conformance.new_plugin,

@@ -24,6 +24,9 @@ no_cache = click.option("--no-cache", is_flag=True, help="Reuse no earlier work,
 no_faces = click.option("--no-faces", is_flag=True, help="Leave out every picture of a face.")
 out = click.option("--out", type=PATH, required=True, metavar="DIR", help="The folder to write in.")
 probes = click.argument("probes", type=PATH, nargs=-1, required=True)
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."
+)
 settings = click.option(
     "--set",
     "settings",

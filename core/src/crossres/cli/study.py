@@ -40,7 +40,7 @@ def demo(out: Path, jobs: int | None, no_cache: bool) -> None:
 @options.experiment
 @options.out
 @options.jobs
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+@options.scheduler
 @options.no_faces
 @options.no_cache
 @click.option(

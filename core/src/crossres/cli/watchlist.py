@@ -1,27 +1,19 @@
-"""``crossres fit``, ``enrol``, ``info``, ``synthesize`` and ``identify``."""
+"""``crossres fit``, ``enrol``, ``info`` and ``synthesize``."""
 
-import csv
-import io
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from unicodedata import category
 
 import click
 
 from crossres.cli import options
 from crossres.cli.options import PATH
 from crossres.cli.settings import parse_settings
-from crossres.cli.terminal import note, progress_display
+from crossres.cli.terminal import note, progress_display, report_unusable, shown
 from crossres.errors import InputError
 
 if TYPE_CHECKING:
     from crossres.watchlist.model import Model
-    from crossres.watchlist.sightings import Sighting
-
-_COLUMNS = ("probe", "decision", "subject", "score", "face", "x", "y", "width", "height")
-_ON_A_PAGE = 5
 
 
 @click.command()
@@ -81,7 +73,8 @@ def fit(
     from crossres.degradation import Degradation
     from crossres.faces.spec import DataSpec
     from crossres.methods.structure import structure
-    from crossres.watchlist.fit import DEFAULT_MATCHER, default_method, fit_gallery
+    from crossres.watchlist.defaults import DEFAULT_MATCHER, default_method
+    from crossres.watchlist.fit import fit_gallery
     from crossres.watchlist.store import claim_model
 
     claim_model(out)
@@ -146,7 +139,7 @@ def info(model: Path) -> None:
     from crossres.watchlist.store import read_contents
     from crossres.watchlist.summary import summary
 
-    click.echo("\n".join(map(_shown, summary(read_contents(model)[0]))))
+    click.echo("\n".join(map(shown, summary(read_contents(model)[0]))))
 
 
 @click.command()
@@ -162,80 +155,15 @@ def synthesize(model: Path, probes: Sequence[Path], out: Path, allow_programs: b
     from crossres.watchlist.guesses import synthesize_files
 
     errors: list[InputError] = []
-    written = synthesize_files(_load(model, allow_programs), probes, out, errors)
+    written = synthesize_files(load_model(model, allow_programs), probes, out, errors)
     for probe, face in written:
-        click.echo(f"{_shown(probe)} -> {_shown(face)}")
+        click.echo(f"{shown(probe)} -> {shown(face)}")
     note("A synthesized face is a guess, never evidence.")
-    _report(errors, len(written))
+    report_unusable(errors, len(written))
 
 
-@click.command()
-@options.model
-@options.probes
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
-@click.option(
-    "--top", type=click.IntRange(1), metavar="K", help="List the K closest people for each face."
-)
-@click.option("--tracks", is_flag=True, help="Each folder's pictures are the frames of one face.")
-@click.option(
-    "--html", type=PATH, metavar="FILE", help="Write a page with each probe beside its candidates."
-)
-@options.allow_programs
-def identify(
-    model: Path,
-    probes: Sequence[Path],
-    as_csv: bool,
-    top: int | None,
-    tracks: bool,
-    html: Path | None,
-    allow_programs: bool,
-) -> None:
-    """Search for every face in some pictures. A match is a lead to check, never proof.
-
-    MODEL is a file that fit wrote. PROBES are pictures, or folders of them.
-    """
-    from crossres.watchlist.page import claim_page, write_page
-
-    if html:
-        claim_page(html)
-    loaded = _load(model, allow_programs)
-    lookout = loaded.lookout(top or _ON_A_PAGE, shows=bool(html))
-    for warning in loaded.calibration.warnings:
-        note(warning)
-    if as_csv and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    if as_csv:
-        writer.writerow([*_COLUMNS, *(["rank", "candidate"] if top else []), "threshold", "reason"])
-
-    kept, errors, answered, reasons = [], [], set(), dict[str, None]()
-    for found in lookout.in_files(probes, tracks=tracks):
-        kept += [found] if html else []
-        if not found.face:
-            errors.append(found.reason)
-            continue
-        if as_csv:
-            writer.writerows(_rows(found, ranked=bool(top)))
-        else:
-            click.echo("\n".join(_lines(found, ranked=bool(top))))
-        answered.add(found.probe)
-        reasons[found.reason] = None
-
-    for path in sorted(lookout.empty):
-        click.echo(f"{_shown(path)}: no faces", err=as_csv)
-    for reason in filter(None, reasons if as_csv else ()):
-        note(f"Undecided where {reason}.")
-    if top and not as_csv:
-        note("A candidate is a lead, not an identification.")
-    if html and errors and not answered:
-        note(f"No face was searched for, so {_shown(html)} was not written.")
-    elif html:
-        write_page(html, loaded, kept, sorted(lookout.empty))
-        note(f"Wrote {_shown(html)}")
-    _report(errors, len(answered) + len(lookout.empty))
-
-
-def _load(path: Path, allow_programs: bool) -> "Model":
+def load_model(path: Path, allow_programs: bool) -> "Model":
+    """Load a model with progress, and print its notes."""
     from crossres.watchlist.load import load
 
     with progress_display() as (progress, _):
@@ -245,57 +173,11 @@ def _load(path: Path, allow_programs: bool) -> "Model":
     return model
 
 
-def _rows(found: "Sighting", *, ranked: bool) -> list[list[object]]:
-    """Only a face's first row can be a match. Each row's score is that of its candidate."""
-    from crossres.storage.text import spreadsheet_text
-
-    def text(value: object) -> str:
-        return spreadsheet_text(_shown(value or ""))
-
-    probe, place = text(found.probe), [found.face, found.x, found.y, found.width, found.height]
-    first = [probe, found.decision, text(found.subject), found.score, *place]
-    if not ranked or not found.candidates:
-        return [[*first, *([None, None] if ranked else []), found.threshold, found.reason]]
-    later = "undecided" if found.decision == "undecided" else "no-match"
-    rows: list[list[object]] = []
-    for rank, candidate in enumerate(found.candidates, 1):
-        start = first if rank == 1 else [probe, later, "", candidate.score, *place]
-        rows.append([*start, rank, text(candidate.subject), candidate.threshold, found.reason])
-    return rows
-
-
-def _lines(found: "Sighting", *, ranked: bool) -> list[str]:
-    who = f" {_shown(found.subject)}" if found.subject else ""
-    details = ["no usable face" if found.score is None else f"score {found.score:.4g}"]
-    if found.box and found.score is not None:
-        details.append(f"face {found.face}, {found.size} px at x {found.box[0]}, y {found.box[1]}")
-    about = "; ".join(filter(None, [*details, found.reason]))
-    first = f"{_shown(found.probe)}: {found.decision}{who} ({about})"
-    candidates = enumerate(found.candidates if ranked else (), 1)
-    return [
-        first,
-        *(f"  {n}. {_shown(c.subject) or '(a distractor)'} {c.score:.4g}" for n, c in candidates),
-    ]
-
-
 def _report_saved(model: "Model", path: Path) -> None:
     for sentence in model.notes:
-        note(_shown(sentence))
-    click.echo(f"Saved {_shown(path)}: {model.header.description}.")
+        note(shown(sentence))
+    click.echo(f"Saved {shown(path)}: {model.header.description}.")
     if calibration := model.contents.calibration:
         rate = f" At most {100 * calibration.fpir:g}% of strangers should match."
         people = "1 person is" if len(model.subjects) == 1 else f"{len(model.subjects)} people are"
         click.echo(f"{people} enrolled.{rate if calibration.holds else ''}")
-
-
-def _shown(name: object) -> str:
-    """Escape what would break a line or steer a terminal."""
-    return "".join(
-        c if c.isprintable() or category(c) == "Zs" else repr(c)[1:-1] for c in str(name)
-    )
-
-
-def _report(errors: Sequence[object], answered: int) -> None:
-    if errors:
-        heading = f"{len(errors)} of {len(errors) + answered} probes could not be used:"
-        raise InputError("\n  ".join([heading, *map(_shown, errors)]))

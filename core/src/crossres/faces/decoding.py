@@ -32,6 +32,17 @@ def opened(file: IO[bytes]) -> Image.Image:
     return Image.open(file, formats=_FORMATS)
 
 
+def is_readable(file: IO[bytes]) -> bool:
+    """Tell whether a file starts as a picture does."""
+    try:
+        opened(file)
+    except Image.DecompressionBombError:
+        return True
+    except (OSError, ValueError):
+        return False
+    return True
+
+
 def reduction(content: bytes) -> int:
     """Return how many of a picture's pixels lie along each side of one that `decode` returns."""
     return _reduction(opened(io.BytesIO(content)))

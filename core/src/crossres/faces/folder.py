@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import get_args
@@ -75,8 +76,8 @@ def read_folder(
     ]
 
 
-def scan(root: Path) -> tuple[list[str], list[str]]:
-    """Return the names of the pictures below `root`, and of everything else."""
+def scan(root: Path, wanted: Callable[[Path], bool] = is_picture) -> tuple[list[str], list[str]]:
+    """Return the names of the pictures or other `wanted` files below `root`, and of the rest."""
     pictures: list[str] = []
     litter: list[str] = []
     written: set[str] = set()
@@ -98,7 +99,7 @@ def scan(root: Path) -> tuple[list[str], list[str]]:
             if item.name.startswith(".") or item.name in _SYSTEM_FOLDERS or name in written:
                 litter.append(name)
             elif not item.is_dir():
-                (pictures if is_picture(path) else litter).append(name)
+                (pictures if wanted(path) else litter).append(name)
             elif (real := path.resolve()) in above:  # A link that leads round in a circle.
                 litter.append(name)
             else:

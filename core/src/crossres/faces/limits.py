@@ -12,6 +12,24 @@ MAX_LIST_BYTES = 1_000_000_000
 MAX_PACKED_BYTES = 2_000_000_000
 """Of a file that is read at once: a picture, or one that holds a whole set."""
 
+MAX_FRAME_PIXELS = 40_000_000
+MAX_VIDEO_HOURS = 168
+"""Of one file. Recorders write frames of up to 33 million pixels, and files of up to a day."""
+
+
+def check_video(size: tuple[int, int], seconds: float) -> None:
+    """Refuse a video whose frames are too large, or that is too long."""
+    if size[0] * size[1] > MAX_FRAME_PIXELS:
+        raise InputError(
+            f"its frames are {size[0]} x {size[1]}; the limit is "
+            f"{MAX_FRAME_PIXELS:,} pixels, so shrink or crop it"
+        )
+    if seconds > 3600 * MAX_VIDEO_HOURS:
+        raise InputError(
+            f"it lasts {seconds / 3600:,.0f} hours; the limit is {MAX_VIDEO_HOURS}, so "
+            "cut it into parts"
+        )
+
 
 def check_count(source: object, count: int) -> None:
     """Refuse a set of too many pictures."""

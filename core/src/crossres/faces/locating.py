@@ -9,7 +9,7 @@ from crossres.errors import ContractError, Unavailable
 from crossres.faces.pictures import Picture, read_again
 from crossres.faces.survey import Progress
 from crossres.frames import ARCFACE
-from crossres.methods.aligner import CheckedAligner
+from crossres.methods.finders import CheckedAligner
 from crossres.numerics.batching import batches, in_threads
 from crossres.numerics.pixels import Array, Bytes
 from crossres.records import Face
@@ -20,6 +20,7 @@ SMALL = 64
 """A picture with no side above this is taken to be a loose crop of one face, and not a scene."""
 
 _BLOCK = 32
+_TWO_FACES, _CROPPED = 40, 0.55  # The least side for two, and the least share that a crop's fills.
 _CLEARLY = 1.4  # Of the people in a press photograph, the nearest can be a third larger.
 _CENTRED, _FILLING = 0.4, 0.25
 """A portrait's face lies within so much of its own side of the centre, and fills this share."""
@@ -39,12 +40,26 @@ def faces_in(
     """
     try:
         if is_small(picture.shape):
+            several = aligner.detect_all(picture) if every and _has_room(picture.shape) else []
+            # Most such pictures are crops of one face, whose neighbours do not count.
+            if several and ARCFACE.square(several[0]).side < _CROPPED * max(picture.shape[:2]):
+                return several
             return [face for face in aligner.locate([picture]) if face]
         return aligner.detect_all(picture) if every else aligner.detect(picture)
     except Unavailable as error:
         raise cannot_detect(name, error) from error
     except ContractError as error:
         raise ContractError(f"{name}: {error}") from error
+
+
+def evidence(faces: Sequence[Face]) -> float:
+    """Return how well a view of a picture shows its faces. Faces that are in doubt add little."""
+    return sum(face.score**8 for face in faces)
+
+
+def _has_room(shape: Sequence[int]) -> bool:
+    """Tell whether a small picture could hold two faces."""
+    return max(shape[:2]) >= _TWO_FACES
 
 
 def subject_among(faces: Sequence[Face], shape: Sequence[int]) -> Face | None:

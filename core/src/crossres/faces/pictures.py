@@ -119,9 +119,7 @@ def is_picture(path: Path) -> bool:
     if not path.is_file():
         return False
     try:
-        with path.open("rb") as file, decoding.opened(file):
-            return True
-    except (Image.DecompressionBombError, PermissionError):
-        return True
-    except (OSError, ValueError):
-        return False
+        with path.open("rb") as file:
+            return decoding.is_readable(file)
+    except OSError as error:
+        return isinstance(error, PermissionError)

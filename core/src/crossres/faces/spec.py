@@ -10,7 +10,7 @@ from crossres.errors import ConfigError
 from crossres.faces.limits import MAX_SIDE
 from crossres.faces.lists import WORKBOOKS, known_encoding
 from crossres.faces.pairs import pairs_in
-from crossres.methods.aligner import CheckedAligner
+from crossres.methods.finders import CheckedAligner
 from crossres.methods.resolve import resolve
 from crossres.methods.structure import structure
 from crossres.params import number

@@ -163,12 +163,12 @@ class Comparer(Method):
 
     def compare(self, state: State, probes: Array, gallery: Array) -> Array:
         """Return (p, g) scores between templates; higher is closer."""
-        scores = self._call("compare", _locked(state), _view(probes), _view(gallery))
+        scores = self._call("compare", _locked(state), read_only(probes), read_only(gallery))
         return self._array("compare", scores, (len(probes), len(gallery)))
 
     def adapt(self, state: State, mean: Array, people: int) -> State:
         """Return the state for searching a gallery, given the mean template of its people."""
-        return self._state(self._call("adapt", _locked(state), _view(mean), people), "adapt")
+        return self._state(self._call("adapt", _locked(state), read_only(mean), people), "adapt")
 
     def thresholds(
         self, state: State, people: int, fpir: float, sample: Array
@@ -176,7 +176,9 @@ class Comparer(Method):
         """Return the threshold that it ships for each size of probe, if it has any."""
         if "thresholds" not in self.can.calls:
             return None
-        if (found := self._call("thresholds", _locked(state), people, fpir, _view(sample))) is None:
+        if (
+            found := self._call("thresholds", _locked(state), people, fpir, read_only(sample))
+        ) is None:
             return None
         if not (isinstance(found, Mapping) and found and all(type(size) is int for size in found)):
             raise self._blame("thresholds", f"{found!r}, not a score for each of some sizes")
@@ -187,16 +189,32 @@ class Comparer(Method):
         """Return how much each template counts among the frames of its track."""
         if "weigh" not in self.can.calls:
             return np.ones(len(probes))
-        weights = self._call("weigh", _locked(state), _view(probes))
+        weights = self._call("weigh", _locked(state), read_only(probes))
         if (self._array("weigh", weights, (len(probes),)) <= 0).any():
             raise self._blame("weigh", "a weight that is not above 0")
         return np.asarray(weights)
+
+    def pool(self, state: State, frames: Array) -> Array:
+        """Return one template that stands for all the frames of a track."""
+        return self._array(
+            "pool", self._call("pool", _locked(state), read_only(frames)), frames.shape[1:]
+        )
+
+    def recentre(self, state: State, probe: Array, others: Array) -> Array:
+        """Return a template without what it shares with other people's from the same footage."""
+        moved = self._call("recentre", _locked(state), read_only(probe), read_only(others))
+        return self._array("recentre", moved, probe.shape)
+
+    def agreement(self, state: State, one: Array, other: Array) -> float:
+        """Tell whether two groups of frames plainly show one person (1 or more), or two (-1)."""
+        answer = self._call("agreement", _locked(state), read_only(one), read_only(other))
+        return float(self._array("agreement", answer, ()))
 
     def features(self, state: State, templates: Array) -> Array:
         """Return the (n, d) part of some templates that takes part in scores: by default, all."""
         if "features" not in self.can.calls:
             return flatten(templates)
-        features = self._call("features", _locked(state), _view(templates))
+        features = self._call("features", _locked(state), read_only(templates))
         return self._array("features", features, (len(templates), None))
 
 
@@ -230,6 +248,11 @@ class CheckedProjector(Comparer):
     def project_low(self, state: State, low: Images | Bytes) -> Array:
         """Return (n, d) features of probes."""
         return self._vectors("project_low", state, low)
+
+    def project_frames(self, state: State, low: Images | Bytes) -> Array:
+        """Return the same for frames that will be pooled, which a method may do more cheaply."""
+        own = "project_frames" in self.can.calls
+        return self._vectors("project_frames" if own else "project_low", state, low)
 
     def project_high(self, state: State, high: Images | Bytes) -> Array:
         """Return (n, d) features of gallery pictures."""
@@ -275,7 +298,7 @@ class CheckedMatcher(Comparer):
         return Templates(values, ok)
 
 
-def _view(array: Array) -> Array:
+def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
@@ -283,20 +306,20 @@ def _view(array: Array) -> Array:
 
 def _copy(array: Array) -> Array:
     """Copy, because a view's ``base`` would show a plugin the pictures beside its own."""
-    return _view(array.copy())
+    return read_only(array.copy())
 
 
 def _pictures(pictures: Images | Bytes) -> Images:
     """Return a private copy. 8-bit pictures are converted here, a batch at a time."""
     return (
-        _view(to_images(np.asarray(pictures, np.uint8)))
+        read_only(to_images(np.asarray(pictures, np.uint8)))
         if pictures.dtype == np.uint8
         else _copy(pictures)
     )
 
 
 def _locked(state: State) -> State:
-    return {key: _view(array) for key, array in state.items()}
+    return {key: read_only(array) for key, array in state.items()}
 
 
 def _protected(train: Training) -> Training:

@@ -12,7 +12,9 @@ import pluggy
 from crossres.errors import ConfigError, explain, suggest
 from crossres.hookspecs import Hooks
 
-Kind: TypeAlias = Literal["synthesizer", "projector", "matcher", "layout", "aligner"]
+Kind: TypeAlias = Literal[
+    "synthesizer", "projector", "matcher", "layout", "aligner", "detector", "tracker"
+]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 METHOD_KINDS: tuple[Kind, ...] = ("synthesizer", "projector", "matcher")
 

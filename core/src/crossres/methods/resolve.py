@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from crossres.errors import ConfigError, CrossresError, Unavailable, explain
-from crossres.methods.aligner import CheckedAligner
 from crossres.methods.checked import CheckedMatcher, CheckedProjector, CheckedSynthesizer, Method
+from crossres.methods.finders import CheckedAligner, CheckedDetector, CheckedTracker
 from crossres.methods.registry import ON_THE_SPOT, Kind, Offer, discover
 from crossres.methods.structure import leaves, parameters_of, structure, values_of
 from crossres.params import BUILT_ON
@@ -15,7 +15,11 @@ Choice: TypeAlias = object
 """A method's name; an instance or a class; or a table with one of those as ``name``."""
 
 _WRAPPERS: dict[Kind, type[Method]] = {
-    cls.kind: cls for cls in (CheckedSynthesizer, CheckedProjector, CheckedMatcher, CheckedAligner)
+    cls.kind: cls
+    for cls in (
+        *(CheckedSynthesizer, CheckedProjector, CheckedMatcher),
+        *(CheckedAligner, CheckedDetector, CheckedTracker),
+    )
 }
 
 

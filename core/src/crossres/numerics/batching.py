@@ -60,25 +60,29 @@ def one_thread() -> Iterator[None]:
 
 
 def in_threads(
-    function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None = None
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    jobs: int | None = None,
+    ahead: int = 0,
 ) -> Iterator[Result]:
     """Yield the result for each item in order, working on `jobs` items at once.
 
     Decoding, networks and matrix products release Python's lock, so threads use every core without
-    the start-up of processes. Only a few results are held ahead of the caller.
+    the start-up of processes. Only a few items are taken ahead of the caller: two for each job,
+    or `ahead` if that is more.
     """
     jobs = core_count() if jobs is None else jobs
     with one_thread():
         if jobs <= 1:
             yield from map(function, items)
             return
-        pool, ahead = ThreadPoolExecutor(jobs), deque[Future[Result]]()
+        pool, started = ThreadPoolExecutor(jobs), deque[Future[Result]]()
         try:
             for item in items:
-                ahead.append(pool.submit(function, item))
-                if len(ahead) > 2 * jobs:
-                    yield ahead.popleft().result()
-            while ahead:
-                yield ahead.popleft().result()
+                started.append(pool.submit(function, item))
+                if len(started) > max(2 * jobs, ahead):
+                    yield started.popleft().result()
+            while started:
+                yield started.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)

@@ -14,7 +14,7 @@ from crossres.degradation import Degradation
 from crossres.faces.catalogue import Catalogue
 from crossres.faces.faces import Faces
 from crossres.faces.survey import Progress
-from crossres.methods.aligner import CheckedAligner
+from crossres.methods.finders import CheckedAligner
 from crossres.methods.fingerprint import Fingerprints
 from crossres.numerics.batching import core_count
 from crossres.numerics.pixels import Rows, State

@@ -1,6 +1,6 @@
 """`Gallery`: enrolled templates, and searching them in blocks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 import attrs
@@ -75,6 +75,21 @@ class Probes(Owned):
         """Return templates of which each is a probe of its own."""
         return cls(templates, np.arange(len(templates)), len(templates))
 
+    def merged(self, scorer: Scorer, others: Sequence[Array | None] = ()) -> Self:
+        """Return one template for each probe that has any, if the method pools features.
+
+        `others` has, for each probe, the templates of other people in its footage, or None.
+        """
+        owners, starts = np.unique(self.owners, return_index=True)
+        alone = len(owners) == len(self.owners) and all(own is None for own in others)
+        if alone or not (scorer.pools and len(owners)):
+            return self
+        pooled = [
+            scorer.pool(frames, others[owner] if others else None)
+            for owner, frames in zip(owners, np.split(self.templates, starts[1:]), strict=True)
+        ]
+        return type(self)(np.array(pooled), owners, self.count)
+
     def pooled(self, scorer: Scorer, values: Array) -> Array:
         """Reduce one row a frame to one row a probe that has any, by the frames' weighted mean."""
         starts = np.flatnonzero(np.diff(self.owners, prepend=-1))
@@ -117,8 +132,10 @@ class Gallery(Owned):
     def scores(self, scorer: Scorer, probes: Probes) -> NDArray[np.float32]:
         """Return (probes, people) scores, with -inf wherever one of the two has no template.
 
-        A person's score is the best over their pictures. A probe's is the mean over its frames.
+        A person's score is the best over their pictures. A probe's is that of its pooled
+        template, or else the mean over its frames.
         """
+        probes = probes.merged(scorer) if scorer.pools else probes
         rows = max(1, _SCORES_AT_ONCE // max(1, len(self.owners)))
         scores, enrolled = None, self.present
         for first, part in probes.blocks(rows) if len(self.owners) else ():

@@ -166,10 +166,22 @@ class Fitted:
 
 @attrs.frozen(eq=False)
 class Scorer:
-    """A comparer with what it has learned."""
+    """A comparer with what it has learned. Unless it `may_pool`, a track's scores are averaged."""
 
     comparer: Comparer
     state: State
+    may_pool: bool = True
+
+    @property
+    def pools(self) -> bool:
+        """Whether the frames of a track become one template."""
+        return self.may_pool and "pool" in self.comparer.can.calls
+
+    def pool(self, frames: Array, others: Array | None = None) -> Array:
+        """Return one template for a track, centred on any `others` from the same footage."""
+        with blaming(self.comparer):
+            pooled = self.comparer.pool(self.state, frames) if len(frames) > 1 else frames[0]
+            return pooled if others is None else self.comparer.recentre(self.state, pooled, others)
 
     def compare(self, probes: Array, gallery: Array) -> Array:
         """Return (p, g) scores in single precision.
@@ -190,7 +202,7 @@ class Scorer:
         if not people:
             return self
         mean = (total / people).astype(np.float32)
-        return type(self)(self.comparer, self.comparer.adapt(self.state, mean, people))
+        return attrs.evolve(self, state=self.comparer.adapt(self.state, mean, people))
 
     def weigh(self, probes: Array) -> Array:
         """Return how much each template counts among the frames of its track."""

@@ -8,12 +8,13 @@ import attrs
 import numpy as np
 
 from crossres.contract import Templates
-from crossres.numerics.pixels import Array, is_flat
+from crossres.numerics.pixels import Array
 from crossres.recognition.calibration.thresholds import TIE, Calibration
 from crossres.recognition.gallery import Gallery, Probes
 from crossres.recognition.metrics.verification import accepted
 from crossres.recognition.reader import Reader, Seen
-from crossres.recognition.recognizer import Fitted, Scorer, blaming, joined_templates
+from crossres.recognition.recognizer import Fitted, Scorer, blaming
+from crossres.recognition.templater import Templater
 
 Decision = Literal["match", "no-match", "undecided"]
 
@@ -68,27 +69,39 @@ class Searcher:
     @cached_property
     def scorer(self) -> Scorer:
         """The comparer, ready for this gallery."""
-        return self.gallery.adapted(self.fitted.scorer)
+        # Pooled features score higher, strangers' too, and only shipped thresholds allow for that.
+        scorer = attrs.evolve(self.fitted.scorer, may_pool=self.calibration.shipped)
+        return self.gallery.adapted(scorer)
+
+    @property
+    def templater(self) -> Templater:
+        """What makes its probes' templates."""
+        return Templater(self.fitted, self.reader)
 
     def templates(self, tracks: Sequence[Track]) -> Templates:
         """Return the template of every frame. A flat one fails."""
-        crops = [seen.crop for track in tracks for seen in track]
-        flat = np.array([is_flat(crop[None])[0] for crop in crops], bool)
-        shown = [crops[row] for row in np.flatnonzero(~flat)]
-        made = self.fitted.run(self.fitted.recognizer.probe, shown)
-        failed = Templates(np.empty((flat.sum(), 0)), np.zeros(flat.sum(), bool))
-        return joined_templates([made, failed], np.argsort(flat, kind="stable"))
+        return self.templater.templates([seen for track in tracks for seen in track])
 
     def scores(self, tracks: Sequence[Track], templates: Templates) -> Array:
         """Return the score of each probe with each person."""
         return self.gallery.scores(self.scorer, self._usable(tracks, templates)[0])
 
-    def decide(self, tracks: Sequence[Track], templates: Templates, top: int) -> list[Verdict]:
-        """Search for some probes, and hold each one's best score against its threshold."""
+    def decide(
+        self,
+        tracks: Sequence[Track],
+        templates: Templates,
+        top: int,
+        others: Sequence[Array | None] = (),
+    ) -> list[Verdict]:
+        """Search for some probes, and hold each one's best score against its threshold.
+
+        `others` has, for each probe, the templates of other people in its footage, or None.
+        """
         probes, sizes, covered = self._usable(tracks, templates)
         with blaming(self.scorer.comparer):
             # The second person shows whether the first one ties.
-            found = self.gallery.search(self.scorer, probes, min(max(top, 2), self.gallery.count))
+            searched = probes.merged(self.scorer, others)
+            found = self.gallery.search(self.scorer, searched, min(max(top, 2), self.gallery.count))
             by_frame = self.calibration.at(
                 sizes, found.people[probes.owners], blend=self.reader.setup.low is None
             )

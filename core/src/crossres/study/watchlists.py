@@ -7,7 +7,7 @@ from crossres.degradation import Degradation
 from crossres.errors import Unsupported
 from crossres.faces.faces import Faces
 from crossres.faces.survey import quietly
-from crossres.methods.aligner import CheckedAligner
+from crossres.methods.finders import CheckedAligner
 from crossres.numerics.pixels import Array, Rows
 from crossres.recognition import scoring
 from crossres.recognition.assembly import assemble

@@ -13,7 +13,7 @@ from crossres.faces.faces import Faces, listing
 from crossres.faces.limits import MAX_SIDE
 from crossres.faces.pictures import as_images
 from crossres.faces.survey import Progress, quietly
-from crossres.methods.resolve import Choice, as_table, choose, prepare
+from crossres.methods.resolve import Choice, as_table, prepare
 from crossres.methods.structure import parameters_of, structure
 from crossres.numerics.pixels import shape_of
 from crossres.params import BUILT_ON, number
@@ -24,14 +24,13 @@ from crossres.recognition.listed import read_listed
 from crossres.recognition.pipeline.pictures import GivenPairs
 from crossres.recognition.reader import Setup
 from crossres.recognition.recognizer import View
+from crossres.watchlist.defaults import DEFAULT_MATCHER, default_method
 from crossres.watchlist.from_faces import new_model, synthesizing_model
 from crossres.watchlist.labels import Judge
 from crossres.watchlist.model import Model
 from crossres.watchlist.portraits import roll_of
 from crossres.watchlist.roll import Roll
 from crossres.watchlist.sources import Source, checked, read_gallery, read_strangers
-
-DEFAULT_MATCHER = "sface"
 
 
 @attrs.frozen
@@ -162,15 +161,6 @@ def fit(
         faces = attrs.evolve(faces, notes=(), usable=np.ones(len(faces), bool))
         builder = Builder(setup, None, faces, tools, pairs=GivenPairs(small, large))
         return _fitted(builder, contender, options.fpir, None, asks=False)
-
-
-def default_method(matcher: Choice) -> str:
-    """Return the best method for a matcher. The network for tiny faces suits SFace alone."""
-    name = as_table(matcher or DEFAULT_MATCHER)["name"]
-    offer = choose(name, "matcher")
-    if offer.name == DEFAULT_MATCHER:
-        return "centred-net"
-    return "adapted" if hasattr(offer.load(), "fit") else "centred"
 
 
 def _fitted(

@@ -75,6 +75,10 @@ def _as_fitted(table: Mapping[str, Any]) -> dict[str, Any]:
 class Format1Reader(Reader):
     """Takes the central face alone, aligns no small picture, and resizes in one step."""
 
+    @property
+    def restores(self) -> bool:
+        return False
+
     def _places(self, picture: Bytes, name: object, *, every: bool) -> list[Face | None]:
         if is_small(picture.shape) or picture.shape[:2] == self.setup.low:
             return [None]

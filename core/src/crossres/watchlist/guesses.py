@@ -7,12 +7,13 @@ from pathlib import Path
 from PIL.PngImagePlugin import PngInfo
 
 from crossres.errors import ConfigError, InputError
-from crossres.faces.pictures import read_picture
+from crossres.faces.pictures import is_picture, read_picture
 from crossres.numerics.batching import batches, in_threads
 from crossres.numerics.pixels import Bytes, is_flat, to_bytes, to_pillow
+from crossres.recognition.stills import SYNTHETIC
 from crossres.storage.outdir import claim, output_folder
+from crossres.watchlist.items import files_in
 from crossres.watchlist.model import Model
-from crossres.watchlist.sightings import SYNTHETIC, picture_files
 
 _FILES_AT_ONCE = 32
 
@@ -25,7 +26,7 @@ def synthesize_files(
     A file is named after its probe. Later probes of the same name get ``-2``, ``-3`` and so on.
     """
     model.check_synthesizes()
-    paths = list(picture_files(paths))
+    paths = list(files_in(paths, is_picture))
     names = _output_names(paths)
     inputs = {path.resolve() for path in paths}
     for name in names:

@@ -1,6 +1,6 @@
 """`Model`: a fitted method with its gallery and its thresholds, as programs use it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,18 +12,24 @@ from PIL import Image
 
 from crossres.errors import ConfigError, InputError, Unavailable
 from crossres.faces.pictures import as_images, as_picture
+from crossres.faces.recorders import Aspect
+from crossres.faces.survey import Progress, quietly
 from crossres.frames import Square
-from crossres.methods.aligner import CheckedAligner
 from crossres.methods.checked import Method
+from crossres.methods.finders import CheckedAligner
+from crossres.methods.resolve import Choice, resolve
 from crossres.numerics.pixels import Array, Images, to_images, with_channels
 from crossres.recognition.calibration.thresholds import Calibration
+from crossres.recognition.footage.marks import Mark
 from crossres.recognition.reader import Reader
 from crossres.recognition.recognizer import Fitted, Recognizer, Route
 from crossres.recognition.searcher import Searcher
+from crossres.recognition.stills import Stills
 from crossres.watchlist.contents import Contents
 from crossres.watchlist.format_1 import Format1Reader
 from crossres.watchlist.header import Header
-from crossres.watchlist.sightings import Lookout, Sighting
+from crossres.watchlist.lookout import Lookout
+from crossres.watchlist.sightings import Sighting
 from crossres.watchlist.store import write_contents
 
 
@@ -47,16 +53,39 @@ class Model:
     revisions: dict[Path, str] = attrs.Factory(dict)
 
     def identify_files(
-        self, paths: str | Path | Iterable[str | Path], *, top: int = 5, tracks: bool = False
+        self, paths: str | Path | Iterable[str | Path], *, top: int = 5, **options: Any
     ) -> list[Sighting]:
-        """Find every face in some picture files or folders, and search for each.
+        """Search pictures, videos and folders, and return all that `sightings` yields."""
+        return list(self.sightings(paths, top=top, **options))
 
-        With `tracks`, each folder's pictures are the frames of one face. A picture with nobody in
-        it gives nothing. A file that cannot be used gives one sighting that is ``undecided``, with
-        the face 0 and the cause as its reason.
+    def sightings(
+        self,
+        paths: str | Path | Iterable[str | Path],
+        *,
+        top: int = 5,
+        tracks: bool = False,
+        scheduler: str | None = None,
+        **options: Any,
+    ) -> Iterator[Sighting]:
+        """Yield the answer for each face of a picture, and for each track of a video as it ends.
+
+        A file with nobody in it gives nothing. One that cannot be used gives a sighting that is
+        ``undecided``, with the face 0 and the cause as its reason. A damaged video gives that after
+        the tracks of its readable part.
+
+        Parameters
+        ----------
+        paths
+            Files, or folders that are searched at any depth.
+        tracks
+            Whether each folder's pictures are frames. It then gives one answer for each person.
+        scheduler
+            The address of a Dask scheduler whose workers find the faces. The files go to them.
+        options
+            `boxes`, `aspect`, `detector`, `tracker` and `progress`, as `lookout` describes them.
         """
         given = [paths] if isinstance(paths, str | Path) else paths
-        return list(self.lookout(top).in_files(given, tracks=tracks))
+        return self.lookout(top, **options).in_files(given, tracks=tracks, scheduler=scheduler)
 
     def identify(self, pictures: Any, top: int = 5) -> list[Sighting]:
         """Do the same for pictures in memory: find and align every face, and search for each.
@@ -147,11 +176,50 @@ class Model:
         self.require_current()
         return Searcher(self.fitted, self.reader, roll.gallery(), roll.subjects, calibration)
 
-    def lookout(self, top: int, *, shows: bool = False) -> Lookout:
-        """Return what finds faces for it, and lists `top` candidates for each."""
+    def lookout(
+        self,
+        top: int,
+        *,
+        boxes: Sequence[str | Sequence[float]] = (),
+        aspect: str | float | None = None,
+        detector: Choice = None,
+        tracker: Choice = None,
+        progress: Progress = quietly,
+        shows: bool = False,
+    ) -> Lookout:
+        """Return one search, which lists `top` candidates for each face.
+
+        Parameters
+        ----------
+        boxes
+            The only faces to search for, each as ``(x, y, width, height)``. In a video, a fifth
+            number gives the time in seconds from which the face is followed.
+        aspect
+            The true shape of the pictures: a screen's, such as ``"16:9"``, or a pixel's width over
+            its height.
+        detector
+            What finds the faces, as a name, a table or an instance. By default the model's aligner
+            does in stills, and ``yunet-video`` in videos.
+        tracker
+            What follows them; by default ``path-and-colour``.
+        progress
+            Called with what is being done, how much of it is done, and how much there is.
+        shows
+            Whether each sighting holds its face as it was captured, for a page.
+        """
         if top < 1:
             raise ConfigError(f"top is {top}; it must be at least 1")
-        return Lookout(self.searcher, top, shows)
+        stills = Stills(
+            own=self.searcher.templater,
+            detector=resolve(detector, "detector") if detector else None,
+            aspect=None if aspect is None else Aspect.of(aspect),
+            marks=[Mark.of(box) for box in boxes],
+            shows=shows,
+        )
+        tracker = tracker and resolve(tracker, "tracker")
+        return Lookout(
+            searcher=self.searcher, stills=stills, top=top, tracker=tracker, progress=progress
+        )
 
     def changed_files(self) -> list[tuple[Method, list[Path]]]:
         """Return the methods whose files are not those that it was built with, and those files."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crossres.errors import ConfigError
+from crossres.faces.video import clock
 from crossres.storage.atomic import atomic_write
 from crossres.storage.outdir import require_writable
 from crossres.storage.pages import template
@@ -43,6 +44,7 @@ def write_page(
         empty=empty,
         portraits={people[subject]: content for subject, content in portraits.items() if content},
         address=_address,
+        clock=clock,
     )
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with atomic_write(path) as file:

@@ -1,4 +1,4 @@
-"""This project's own methods for tiny faces, and the aligner that finds such faces."""
+"""This project's own methods for tiny faces, and those that find and follow such faces."""
 
 from crossres import Offers, hookimpl
 
@@ -19,3 +19,13 @@ def crossres_projectors() -> Offers:
 @hookimpl
 def crossres_aligners() -> Offers:
     return {"yunet": "crossres_tiny.yunet:YuNet"}
+
+
+@hookimpl
+def crossres_detectors() -> Offers:
+    return {"yunet-video": "crossres_tiny.yunet_video:YuNetVideo"}
+
+
+@hookimpl
+def crossres_trackers() -> Offers:
+    return {"path-and-colour": "crossres_tiny.tracker:PathAndColour"}

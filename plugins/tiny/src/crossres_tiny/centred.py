@@ -9,7 +9,7 @@ import numpy as np
 from crossres import Array, ConfigError, Degradation, Embedder, Images, State, Training, params
 from crossres.contract import CropAligner
 from crossres.numerics.distance import unit_rows
-from crossres.numerics.pixels import shape_of
+from crossres.numerics.pixels import shape_of, to_bytes
 from crossres.numerics.resize import resize
 from crossres.numerics.whitening import Whitening
 from crossres_tiny.copies import small_copies
@@ -45,7 +45,8 @@ class Centred:
     A probe between two sizes blends their scores. From 48 px on, the second cosine is all. Both
     sides of a cosine are centred on the gallery's mean, which takes away what its people have in
     common. That mean is shrunk as if five average people were enrolled too, because a face less
-    its own mean is nothing. The method is this project's own.
+    its own mean is nothing. The frames of a track are averaged before that, and in footage of
+    several people, a probe is also centred on the others. The method is this project's own.
 
     Attributes
     ----------
@@ -95,17 +96,13 @@ class Centred:
 
     def project_low(self, state: State, low: Images) -> Array:
         """Return the features as a small face and as a large one, the side, and the weight."""
-        size, width = min(shape_of(low)), len(state["sharp"])
-        small, large = np.zeros((len(low), _edges(state)[0])), np.zeros((len(low), width))
-        if size > max(SLOTS):
-            embeddings = self.matcher.embed({}, low)
-            large, weights = unit_rows(embeddings), self.matcher.weigh({}, embeddings)
-        if size < LARGE:
-            plain, mirrored = (self._embed_small(view) for view in (low, low[:, :, ::-1]))
-            small = unit_embeddings(np.stack([plain, mirrored]), width).mean(axis=0)
-            weights = self._weigh_small(plain)
-        columns = small, large, np.full(len(low), size), weights * frame_weight(size)
-        return np.column_stack(columns).astype(np.float32)
+        return self._probes(state, low, [low, low[:, :, ::-1]])
+
+    def project_frames(self, state: State, low: Images) -> Array:
+        """Mirror about half of a video's frames, in place of embedding each both ways."""
+        odd = to_bytes(low).sum(axis=(1, 2, 3), keepdims=True) % 2 == 1
+        either = np.where(odd, low[:, :, ::-1], low)
+        return self._probes(state, either, [either])
 
     def compare(self, state: State, probes: Array, gallery: Array) -> Array:
         edges = _edges(state)
@@ -129,6 +126,24 @@ class Centred:
     def weigh(self, state: State, probes: Array) -> Array:
         return probes[:, -1]
 
+    def pool(self, state: State, frames: Array) -> Array:
+        """Average the features before they are centred, so that each frame's noise cancels."""
+        pooled, weights = np.zeros(frames.shape[1], np.float32), frames[:, -1]
+        for part, has in _parts(state, frames):
+            pooled[part] = np.average(frames[has, part], axis=0, weights=weights[has])
+        pooled[-2] = np.exp(np.average(np.log(frames[:, -2]), weights=weights))
+        pooled[-1] = weights.sum()
+        return pooled
+
+    def recentre(self, state: State, probe: Array, others: Array) -> Array:
+        """Take away the camera's own look: how other people's features differ from the expected."""
+        moved, offsets = probe.copy(), others[:, :-2] - self._expected(state, others[:, -2])
+        own = [part for part, _ in _parts(state, probe[None])]
+        for part, has in _parts(state, others):
+            if part in own:
+                moved[part] -= offsets[has, part].sum(axis=0) / (has.sum() + _PRIOR_PEOPLE)
+        return moved
+
     def embed_sharp(self, high: Images) -> Array:
         """Return the mean unit embedding of each large face and its mirror image."""
         views = high, high[:, :, ::-1]
@@ -149,6 +164,20 @@ class Centred:
             by_side.append(self._embed_small(low).reshape(len(high), self.copies, -1))
         return unit_embeddings(np.stack(by_side, axis=1), width)
 
+    def _probes(self, state: State, low: Images, views: list[Images]) -> Array:
+        """Return the templates of probes, whose features as small faces average some views."""
+        size, width = min(shape_of(low)), len(state["sharp"])
+        small, large = np.zeros((len(low), _edges(state)[0])), np.zeros((len(low), width))
+        if size > max(SLOTS):
+            embeddings = self.matcher.embed({}, low)
+            large, weights = unit_rows(embeddings), self.matcher.weigh({}, embeddings)
+        if size < LARGE:
+            features = np.stack([self._embed_small(view) for view in views])
+            small = unit_embeddings(features, width).mean(axis=0)
+            weights = self._weigh_small(features[0])
+        columns = small, large, np.full(len(low), size), weights * frame_weight(size)
+        return np.column_stack(columns).astype(np.float32)
+
     def _statistics(self, blank: Images) -> State:
         """Return the mean ``sharp`` embedding, and each slot's whitening and ``shift``.
 
@@ -161,6 +190,14 @@ class Centred:
         for side in SLOTS:
             state |= unchanged.as_state(f"slot{side}") | {f"slot{side}_shift": zeros}
         return state
+
+    def _expected(self, state: State, sizes: Array) -> Array:
+        """Return the mean features, as a small face and as a large one, of probes of some sizes."""
+        *slot_shares, large_share = shares(list(SLOTS), sizes)
+        slot_shares[-1] = slot_shares[-1] + large_share
+        small = np.transpose(slot_shares) @ [state[f"slot{side}_probe_centre"] for side in SLOTS]
+        large = state["sharp"] + state["centre"][-len(state["sharp"]) :]
+        return np.hstack([small, np.tile(large, (len(sizes), 1))])
 
     def _centred_on(self, state: State, centre: Array) -> State:
         """Return a state with the centre of the templates, and that of the probes of each slot."""
@@ -181,6 +218,16 @@ class Centred:
 def pooled(copies: Array, side: int) -> Array:
     """Return one slot of each face, before any whitening, from what `embed_copies` returns."""
     return np.asarray(np.average(copies.mean(axis=2), axis=1, weights=SLOTS[side]), np.float32)
+
+
+def _parts(state: State, probes: Array) -> list[tuple[slice, Array]]:
+    """Return the columns of the small and of the large features, with the probes that have each."""
+    edge = _edges(state)[0]
+    parts = (
+        (part, np.abs(probes[:, part]).max(axis=1) > 0)
+        for part in (slice(edge), slice(edge, probes.shape[1] - 2))
+    )
+    return [(part, has) for part, has in parts if has.any()]
 
 
 def _edges(state: State) -> list[int]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from crossres import Array, Camera, Degradation, Images, State, params
 from crossres.numerics.distance import unit_rows
-from crossres_tiny import thresholds
+from crossres_tiny import agreement, thresholds
 from crossres_tiny.centred import Centred
 from crossres_tiny.features import ProbeNetwork
 from crossres_tiny.probe_net import ProbeNet
@@ -60,6 +60,21 @@ class CentredNet(Centred):
             return None
         sharp = sample[:, -len(state["sharp"]) :].astype(np.float32)
         return thresholds.for_gallery(people, fpir, unit_rows(sharp - sharp.mean(axis=0)))
+
+    def agreement(self, state: State, one: Array, other: Array) -> float:
+        """Tell whether two groups of frames show one person."""
+        width = len(state["sharp"])
+
+        def group(frames: Array) -> agreement.Group:
+            small, large = frames[:, :width], frames[:, -2 - width : -2]
+            centred = np.where(
+                small.any(axis=1, keepdims=True),
+                small - (state["slot16_centre"] + state["slot16_shift"])[:width],
+                large - state["sharp"],
+            )
+            return agreement.Group(unit_rows(centred), frames[:, -2])
+
+        return agreement.between(group(one), group(other))
 
     def _statistics(self, blank: Images) -> State:
         with np.load(STATISTICS) as arrays:

@@ -44,11 +44,14 @@ def faces_in(
     """Return the face in each picture's square, or None. With `sure`, only a certain one counts."""
     if not pictures:
         return []
-    sources = WEIGHTS, Path(__file__)
-    network = open_built("tiny-aligner", lambda: build_graph(np.load(WEIGHTS)), *sources)
-    faces, odds = locate(network, pictures, squares)
+    faces, odds = locate(_network(), pictures, squares)
     least = _SURE_ODDS if sure else _LEAST_ODDS
     return [face if its > least else None for face, its in zip(faces, odds.tolist(), strict=True)]
+
+
+def odds_in(pictures: Sequence[Bytes], squares: Sequence[Square]) -> Array:
+    """Return the log of the odds that each picture's square holds a face, from one look."""
+    return _look(_network(), pictures, squares)[1]
 
 
 def locate(
@@ -69,6 +72,11 @@ def build_graph(weights: Mapping[str, Array]) -> bytes:
     flat = graph.add("Flatten", maps)
     output = graph.add("Gemm", flat, weights["matrix"], weights["bias"], transB=1)
     return graph.serialised((3, SIDE, SIDE), output)
+
+
+def _network() -> Any:
+    sources = WEIGHTS, Path(__file__)
+    return open_built("tiny-aligner", lambda: build_graph(np.load(WEIGHTS)), *sources)
 
 
 def _look(

@@ -7,16 +7,17 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
-from PIL import Image
 
-from crossres.frames import ARCFACE, Square, cut
-from crossres.numerics.pixels import Bytes, to_pillow
+from crossres.frames import ARCFACE, Square
+from crossres.numerics.pixels import Bytes
 from crossres.params import number
 from crossres.records import Face
-from crossres_tiny import tiny_aligner
-from crossres_tiny.yunet_network import Detection, distinct, find
+from crossres_tiny import hints, tiny_aligner
+from crossres_tiny.hints import FAINT, HINT
+from crossres_tiny.yunet_network import PIXEL, Detection, distinct, find
+from crossres_tiny.yunet_views import OVERVIEW, close_up, overview, seen, tiled, zoomed
 
-_CITATION = """@article{wu2023yunet,
+CITATION = """@article{wu2023yunet,
   author = {W. Wu and H. Peng and S. Yu},
   title = {{YuNet}: A Tiny Millisecond-Level Face Detector},
   journal = {Machine Intelligence Research},
@@ -25,10 +26,6 @@ _CITATION = """@article{wu2023yunet,
   year = {2023},
 }"""
 
-_OVERVIEW = 640
-_HINT = 0.2
-"""A small face that scores this much is enlarged and looked at again."""
-_TILE, _TILE_OVERLAP = 1536, 192
 _SURE = 0.92
 """YuNet finds most upside-down faces, with wrong landmarks. It is seldom this sure of them."""
 
@@ -37,7 +34,8 @@ _TINY = 40
 
 _CLOSE_UP = 96  # The width of a box at which YuNet's landmarks are at their best.
 _TIGHT_CROP = 400
-_PIXEL = 0.5 + 0.5j
+_NEARLY_UPRIGHT = 0.87  # The cosine of 30 degrees.
+_THUMBNAIL = 64  # A scene with no longer side is enlarged first.
 
 
 @attrs.frozen
@@ -47,7 +45,8 @@ class YuNet:
     W. Wu, H. Peng and S. Yu, "YuNet: a tiny millisecond-level face detector", Machine Intelligence
     Research 20(5), 2023. A photograph is searched at its own size, or at 640 px if it is larger. If
     no face is certain, it is also searched on its sides and upside down. A scene is also searched
-    at its full size, and faint hints are enlarged, which finds faces down to about 12 px.
+    at its full size, and faint hints are enlarged, which finds faces down to about 12 px. Each of
+    its faces may point in any direction.
 
     Parameters
     ----------
@@ -57,10 +56,10 @@ class YuNet:
         False leaves the small network out, and gives YuNet's own landmarks for every face.
     """
 
-    citation: ClassVar[str] = _CITATION
+    citation: ClassVar[str] = CITATION
     thread_safe: ClassVar[bool] = True
 
-    lowest_score: float = number(0.6, at_least=_HINT, below=1)
+    lowest_score: float = number(0.6, at_least=HINT, below=1)
     tiny: bool = True
 
     def prepare(self) -> list[Path]:
@@ -69,19 +68,23 @@ class YuNet:
 
     def detect(self, picture: Bytes) -> list[Face]:
         """Return the faces in a photograph."""
-        return self._landmarks(picture, self._large(picture, _seen(picture, _overview(picture))))
+        first = seen(picture, overview(picture), HINT)
+        return self._landmarks(picture, self._large(picture, first))
 
     def detect_all(self, picture: Bytes) -> list[Face]:
-        """Return the faces in a scene, however small."""
-        first = _seen(picture, scale := _overview(picture))
-        found = self._large(picture, first)
-        # Each level finds the faces that are too small for one a quarter of its size.
-        for zoom in (zoom for zoom in (1 / 16, 1 / 4, 1) if zoom > 1.5 * scale or zoom == 1):
-            hints = (
-                first if zoom == scale else distinct([*found, *_tiled(picture, zoom)])[len(found) :]
-            )
-            small = (self._confirmed(picture, hint, zoom) for hint in hints)
-            found = distinct([*found, *filter(None, small)])
+        """Return the faces in a scene, however small, and whichever way up."""
+        if max(picture.shape[:2]) <= _THUMBNAIL:
+            return self._landmarks(picture, seen(picture, 3, self.lowest_score))
+        first = seen(picture, overview(picture), FAINT)
+        large = [self._upright(picture, face) or face for face in self._large(picture, first)]
+        found = self._with_small(picture, distinct(large), first, turns=0)
+        # YuNet sees some turned faces, and they give away that there may be more.
+        if any(face.direction.real < 0.5 and face.score > hints.PLAIN for face in found):
+            for turns in range(1, 4):
+                first = seen(picture, overview(picture), FAINT, turns)
+                plain = [face for face in found if face.score > hints.PLAIN]
+                more = self._with_small(picture, plain, first, turns)[len(plain) :]
+                found = distinct([*plain, *(f for f in more if f.score > hints.PLAIN), *found])
         return self._landmarks(picture, found)
 
     def locate(self, crops: Sequence[Bytes]) -> list[Face | None]:
@@ -93,11 +96,11 @@ class YuNet:
 
     def _large(self, picture: Bytes, first: list[Detection]) -> list[Detection]:
         """Return the faces of the turn of the picture that shows the surest one."""
-        zoom, best = _overview(picture), list[Detection]()
+        zoom, best = overview(picture), list[Detection]()
         # A face that fills a large picture is too large for YuNet.
-        factors = (zoom, zoom / 3) if max(picture.shape[:2]) > _OVERVIEW / 2 else (zoom,)
+        factors = (zoom, zoom / 3) if max(picture.shape[:2]) > OVERVIEW / 2 else (zoom,)
         for factor, turns in itertools.product(factors, range(4)):
-            found = first if (factor, turns) == (zoom, 0) else _seen(picture, factor, turns)
+            found = first if (factor, turns) == (zoom, 0) else seen(picture, factor, HINT, turns)
             found = [face for face in found if face.score > self.lowest_score]
             # Turned, a face has to be clearly surer than it is upright.
             if found and found[0].score > max(
@@ -108,105 +111,84 @@ class YuNet:
                 break
         return [self._closer(picture, face, zoom) for face in best]
 
-    def _confirmed(self, picture: Bytes, hint: Detection, zoom: float) -> Detection | None:
-        """Return a face that is sure enough, if need be after enlarging it."""
+    def _with_small(
+        self,
+        picture: Bytes,
+        found: list[Detection],
+        first: list[Detection],
+        turns: int,
+    ) -> list[Detection]:
+        """Add the faces that one turn of a picture hints at, given the hints of its overview."""
+        scale = overview(picture)
+        # Each level finds the faces that are too small for one a quarter of its size.
+        for zoom in [scale, *(z for z in (1 / 16, 1 / 4, 1) if z > 1.5 * scale or z == 1 > scale)]:
+            level = first if zoom == scale else tiled(picture, zoom, FAINT, turns)
+            level = [hint for hint in level if zoom == 1 or hint.score > HINT]
+            new = hints.worth_a_look(distinct([*found, *level])[len(found) :], picture)
+            faces = (self._settled(picture, hint, zoom) for hint in new)
+            found = distinct([*found, *filter(None, faces)])
+        return found
+
+    def _settled(self, picture: Bytes, hint: Detection, zoom: float) -> Detection | None:
+        """Return the face that a hint is of, if it is sure enough when enlarged or turned."""
+        if face := self._upright(picture, hint):
+            return face
         if hint.score > self.lowest_score:
             return self._closer(picture, hint, zoom)
-        if hint.width * zoom > _TINY / 1.5:
-            return None
-        return self._again(picture, hint, Square(hint.centre + _PIXEL, 3 * hint.width), 96)
+        small = hint.width * zoom <= _TINY / 1.5
+        return hints.confirmed(picture, hint, self.lowest_score) if small else None
+
+    def _upright(self, picture: Bytes, face: Detection) -> Detection | None:
+        """Return a face's right landmarks, if YuNet has mistaken which way up it is."""
+        return hints.turned(picture, face) if HINT / 2 < face.score < _SURE + 0.01 else None
 
     def _closer(self, picture: Bytes, face: Detection, zoom: float) -> Detection:
         """Look again at a face that was small only in the shrunken view that found it."""
         if zoom >= 1 or face.width * zoom >= _CLOSE_UP / 1.5 or face.width <= _TINY / 1.5:
             return face
-        square = ARCFACE.square(_face(face))
+        square = ARCFACE.square(face.as_face())
         around = Square(square.centre, 2 * square.across)
-        return self._again(picture, face, around, 2 * _CLOSE_UP + 32) or face
-
-    def _again(
-        self, picture: Bytes, face: Detection, around: Square, side: int
-    ) -> Detection | None:
-        step = around.across / side
-        found = find(cut(picture, around, side), self.lowest_score)
-        found = [f.mapped(step, around.centre - _PIXEL + step * _PIXEL * (1 - side)) for f in found]
-        return next((f for f in found if abs(f.centre - face.centre) < face.width / 2), None)
+        return close_up(picture, face, around, 2 * _CLOSE_UP + 32, self.lowest_score) or face
 
     def _landmarks(self, picture: Bytes, found: list[Detection]) -> list[Face]:
-        faces = [_face(face) for face in found if abs(face.points[1] - face.points[0]) >= 1]
+        faces = [face.as_face() for face in found if face.has_eyes]
         if not self.tiny:
             return faces
         if not faces and max(picture.shape[:2]) <= _TIGHT_CROP:
             whole = Square(complex(*picture.shape[1::-1]) / 2, max(picture.shape[:2]))
             return list(filter(None, tiny_aligner.faces_in([picture], [whole], sure=True)))
-        squares = [ARCFACE.square(face) for face in faces]
+        large = [face for face in faces if ARCFACE.square(face).side > _TINY]
+        small = [face for face in faces if face not in large]
         looks = [
-            Square(s.centre, tiny_aligner.SECOND_LOOK * abs(s.across))
-            for s in squares
-            if s.side <= _TINY
+            Square(s.centre, tiny_aligner.SECOND_LOOK * abs(s.across) * _direction(s))
+            for s in map(ARCFACE.square, small)
         ]
-        large = [face for face, square in zip(faces, squares, strict=True) if square.side > _TINY]
-        return [*large, *filter(None, tiny_aligner.faces_in([picture] * len(looks), looks))]
+        aligned = zip(small, tiny_aligner.faces_in([picture] * len(looks), looks), strict=True)
+        return [*large, *(attrs.evolve(new, score=old.score) for old, new in aligned if new)]
 
     def _enlarged(self, crop: Bytes) -> Face | None:
         """Give YuNet a tiny crop at three sizes with a margin, and take the median landmarks."""
         found = []
         for side in (48, 64, 80):
             zoom, margin = side / max(crop.shape[:2]), side // 4
-            view = np.pad(_zoomed(crop, zoom), [(margin, margin)] * 2 + [(0, 0)], mode="edge")
+            view = np.pad(zoomed(crop, zoom), [(margin, margin)] * 2 + [(0, 0)], mode="edge")
             central = [
                 f
                 for f in find(view, 0.2)
                 if abs(f.centre - complex(*view.shape[1::-1]) / 2) < side / 4
             ]
             found += [
-                f.mapped(1 / zoom, (_PIXEL - margin * (1 + 1j)) / zoom - _PIXEL)
-                for f in central[:1]
+                f.mapped(1 / zoom, (PIXEL - margin * (1 + 1j)) / zoom - PIXEL) for f in central[:1]
             ]
         if not found:
             return None
         points = np.array([face.points for face in found])
         middle = np.median(points.real, axis=0) + 1j * np.median(points.imag, axis=0)
-        return _face(found[0]._replace(points=middle)) if abs(middle[1] - middle[0]) >= 1 else None
+        face = found[0]._replace(points=middle)
+        return face.as_face() if face.has_eyes else None
 
 
-def _face(found: Detection) -> Face:
-    return Face(
-        tuple((round(p.real, 2), round(p.imag, 2)) for p in found.points.tolist()), scheme="arcface"
-    )
-
-
-def _zoomed(picture: Bytes, zoom: float) -> Bytes:
-    if zoom == 1:
-        return picture
-    height, width = picture.shape[:2]
-    size = max(1, int(width * zoom)), max(1, int(height * zoom))
-    box = 0, 0, min(width, size[0] / zoom), min(height, size[1] / zoom)
-    kernel = Image.Resampling.BILINEAR if zoom > 1 else Image.Resampling.BICUBIC
-    return np.atleast_3d(np.asarray(to_pillow(picture).resize(size, kernel, box, reducing_gap=3)))
-
-
-def _overview(picture: Bytes) -> float:
-    return min(1, _OVERVIEW / max(picture.shape[:2]))
-
-
-def _seen(picture: Bytes, zoom: float, turns: int = 0) -> list[Detection]:
-    """Return every hint of a face in a shrunken and turned view, as places in the picture."""
-    view = _zoomed(picture, zoom)
-    right, bottom = view.shape[1] - 1, view.shape[0] - 1
-    back = [(1, 0), (1j, right), (-1, complex(right, bottom)), (-1j, 1j * bottom)][turns]
-    found = find(np.rot90(view, turns), _HINT)
-    return [face.mapped(*back).mapped(1 / zoom, _PIXEL / zoom - _PIXEL) for face in found]
-
-
-def _tiled(picture: Bytes, zoom: float) -> list[Detection]:
-    """Return the hints of small faces, surest first. Tiles bound the memory."""
-    side, step = round(_TILE / zoom), round((_TILE - _TILE_OVERLAP) / zoom)
-    starts = (range(0, max(1, length - side + step), step) for length in picture.shape[:2])
-    found = [
-        face.mapped(1, complex(left, top))
-        for top, left in itertools.product(*starts)
-        for face in _seen(picture[top : top + side, left : left + side], zoom)
-        if face.width * zoom < _TILE_OVERLAP / 1.5
-    ]
-    return sorted(found, key=lambda face: -face.score)
+def _direction(square: Square) -> complex:
+    """Return the direction in which the small network looks at a face: upright, if it nearly is."""
+    direction = square.across / abs(square.across)
+    return 1 if direction.real > _NEARLY_UPRIGHT else direction

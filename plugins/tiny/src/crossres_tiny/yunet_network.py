@@ -1,5 +1,6 @@
 """YuNet's network: from a picture to the faces that it finds at that scale."""
 
+import cmath
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from crossres import Array
 from crossres.networks import open_built
 from crossres.numerics.pixels import Bytes
+from crossres.records import Face
 from crossres.weights import ModelFile
 
 WEIGHTS = ModelFile(
@@ -17,8 +19,13 @@ WEIGHTS = ModelFile(
     "0047ac24afb1a50a0c6105001c89d1b5b805dbf1/onnx/yunet_n_dynamic.onnx",
 )
 
+PIXEL = 0.5 + 0.5j
+"""What leads from a place as YuNet gives it to one that is measured from the picture's corner."""
+
 _STRIDES = np.array([8, 16, 32])
 _OVERLAP = 0.3
+_HEAD = 0.65  # The radius of a head, as a share of its box. Ears and curls can pass for tiny faces.
+_EIGHTH = cmath.pi / 4
 
 
 class Detection(NamedTuple):
@@ -33,6 +40,28 @@ class Detection(NamedTuple):
     def width(self) -> float:
         """The shorter side of its box."""
         return min(self.extent.real, self.extent.imag)
+
+    @property
+    def length(self) -> float:
+        """The longer side of its box, which is about that of ArcFace's frame."""
+        return max(self.extent.real, self.extent.imag)
+
+    @property
+    def direction(self) -> complex:
+        """The nearest eighth of a turn to the way from its left eye to its right one."""
+        eyes, mouth = self.points[:2].mean(), self.points[3:].mean()
+        across = self.points[1] - self.points[0] + (mouth - eyes) / 1j
+        return cmath.rect(1, round(cmath.phase(across) / _EIGHTH) * _EIGHTH)
+
+    @property
+    def has_eyes(self) -> bool:
+        """Whether its eyes are a pixel apart, as a `Face` needs them to be."""
+        return bool(abs(self.points[1] - self.points[0]) >= 1.02)
+
+    def as_face(self) -> Face:
+        """Return its landmarks and its score."""
+        points = tuple((round(p.real, 2), round(p.imag, 2)) for p in self.points.tolist())
+        return Face(points, scheme="arcface", score=self.score)
 
     def mapped(self, factor: complex, shift: complex) -> Self:
         """Return it where each place z becomes ``factor * z + shift``."""
@@ -67,12 +96,12 @@ def find(picture: Bytes, lowest_score: float) -> list[Detection]:
 
 
 def distinct(faces: list[Detection]) -> list[Detection]:
-    """Drop each face whose box overlaps that of an earlier one."""
+    """Drop each face whose box overlaps that of an earlier one, or is a small part of its head."""
     boxes = np.array([(face.centre, face.extent) for face in faces], complex).reshape(-1, 2)
-    return [faces[n] for n in _apart(*boxes.T)]
+    return [faces[n] for n in _apart(boxes[:, 0], boxes[:, 1], _HEAD)]
 
 
-def _apart(centres: Array, extents: Array) -> Iterator[int]:
+def _apart(centres: Array, extents: Array, head: float = 0) -> Iterator[int]:
     """Yield the position of each box that overlaps none that was yielded before."""
     middles, sides = (np.column_stack([z.real, z.imag]) for z in (centres, extents))
     low, high, areas = middles - sides / 2, middles + sides / 2, sides.prod(axis=1)
@@ -81,7 +110,9 @@ def _apart(centres: Array, extents: Array) -> Iterator[int]:
         first, left = left[0], left[1:]
         common = np.minimum(high[left], high[first]) - np.maximum(low[left], low[first])
         shared = common.clip(0).prod(axis=1)
-        left = left[shared <= _OVERLAP * (areas[left] + areas[first] - shared)]
+        apart = shared <= _OVERLAP * (areas[left] + areas[first] - shared)
+        near = np.abs(centres[left] - centres[first]) < head * sides[first].max()
+        left = left[apart & ~(near & (areas[left] < areas[first] / 3))]
         yield int(first)
 
 

@@ -10,7 +10,7 @@ from crossres.camera import Capture
 from crossres.degradation import Degradation
 from crossres.faces.faces import Faces
 from crossres.frames import ARCFACE, Frame, cut_finely, cut_small
-from crossres.methods.aligner import CheckedAligner
+from crossres.methods.finders import CheckedAligner
 from crossres.numerics.batching import batches
 from crossres.numerics.pixels import (
     Array,

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from crossres.degradation import Degradation
 from crossres.frames import Frame
-from crossres.methods.aligner import CheckedAligner
+from crossres.methods.finders import CheckedAligner
 from crossres.numerics.pixels import Images, Rows, Shape, shape_of, to_bytes
 from crossres.recognition.pipeline import crops
 from crossres.recognition.protocols.population import Population

@@ -1,8 +1,8 @@
 """Runs the units that the cache lacks, each as soon as its inputs are there."""
 
 import time
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from heapq import heappop, heappush
 from itertools import count
@@ -45,6 +45,19 @@ class Scheduler:
 
     def run(self, stage: str, units: Iterable[Unit]) -> None:
         """Finish `units`, and whatever they need."""
+        for _ in self._rounds(stage, units):
+            pass
+
+    def each(self, stage: str, units: Sequence[Unit]) -> Iterator[Result]:
+        """Yield the results of some stored units in order, each as soon as it is there."""
+        left = deque(units)
+        for _ in self._rounds(stage, units):
+            while left and left[0].key not in self._planned:
+                yield self.result(left.popleft())
+        yield from map(self.result, left)
+
+    def _rounds(self, stage: str, units: Iterable[Unit]) -> Iterator[None]:
+        """Work on some units, and pause whenever one may have finished."""
         for unit in units:
             for stored in [unit] if unit.stored else unit.needs():
                 self._plan(stored)
@@ -56,6 +69,7 @@ class Scheduler:
             for future in wait(self._running, timeout=1, return_when=FIRST_COMPLETED).done:
                 self._finish(self._running.pop(future)[0], future)
             self._stop_overdue()
+            yield
         if total:
             self._progress(stage, total, total)
 

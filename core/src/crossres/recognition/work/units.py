@@ -5,13 +5,12 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Protocol, Self, TypeAlias, runtime_checkable
 
 import attrs
 import numpy as np
 
 from crossres.errors import ContractError, CrossresError, Unsupported, explain
-from crossres.faces.faces import Faces
 from crossres.methods.checked import Method
 from crossres.methods.fingerprint import Fingerprints
 from crossres.recognition.recognizer import Recognizer, Step
@@ -21,6 +20,17 @@ from crossres.storage.digest import digest
 
 TIMES = "@times"
 """An entry in every result: JSON of the seconds of each step behind it, and of the ``unit``."""
+
+
+@runtime_checkable
+class Material(Protocol):
+    """An argument that stands for files, such as `crossres.Faces`."""
+
+    def content(self) -> str:
+        """Hash all that a result could depend on."""
+
+    def in_memory(self) -> Self:
+        """Return it with the content of its files, for a machine that cannot read them."""
 
 
 @attrs.frozen
@@ -77,7 +87,7 @@ class Unit:
         def filled(argument: Any) -> Any:
             if isinstance(argument, list):
                 return list(map(filled, argument))
-            if isinstance(argument, Faces) and remote:
+            if isinstance(argument, Material) and remote:
                 return argument.in_memory()
             if not isinstance(argument, Unit):
                 return argument
@@ -126,7 +136,7 @@ class Units:
                 return [(route.view.value, described(route.steps)) for route in routes]
             if isinstance(argument, list | tuple):
                 return list(map(described, argument))
-            return argument.content() if isinstance(argument, Faces) else argument
+            return argument.content() if isinstance(argument, Material) else argument
 
         text = digest(self.prints.core(), function.__name__, described(arguments))
         key = Key(text, all(key.lasting for key in keys))

@@ -1,0 +1,1 @@
+"""From the frames of a video to tracks, each of one person."""
