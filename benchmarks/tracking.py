@@ -111,7 +111,7 @@ def rows(root: Path, which: str, folder: Path) -> Iterator[list[object]]:
                     stage_walks(sequence, clip, width, seed)
                 clips[clip] = clip.with_suffix(".csv"), width
     for clip, (labels, width) in clips.items():
-        truth = pd.read_csv(labels, dtype={"subject": str})
+        truth = pd.read_csv(labels, dtype={"subject": str}, keep_default_na=False)
         tracks = model.identify_files(clip)
         yield [f"`{clip.name}`", *scored(tracks, truth, LABELLED_WIDTH / width, model.subjects)]
 

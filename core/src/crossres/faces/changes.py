@@ -11,7 +11,8 @@ from crossres.numerics.pixels import Array
 
 _CELLS = 4  # Along a block's side. A cell is one pixel of a glance.
 _GLANCE = 480  # The longer side of a glance, at most.
-_LEAST_CHANGE, _NOISE = 5, 4  # Grey levels, and then multiples of the median change.
+_LEAST_CHANGE, _MOST_CHANGE, _NOISE = 5, 14, 4
+"""A cell has changed if it differs by some grey levels, and by a multiple of the noise."""
 _MARGIN = 2  # Blocks.
 _MOST_OF_THE_FRAME, _MOST_REGIONS = 0.6, 12
 _REFRESH_SECONDS = 10.0
@@ -45,6 +46,7 @@ class Changes:
     """
 
     _searched: Array = attrs.Factory(lambda: np.empty((0, 0)))
+    _last: Array = attrs.Factory(lambda: np.empty((0, 0)))
     _refreshed: float = -math.inf
 
     def regions(self, time: float, still: Still) -> list[Region]:
@@ -52,8 +54,12 @@ class Changes:
         block = _CELLS * max(2, max(still.size) / _GLANCE)
         columns, rows = (max(1, round(length / block)) for length in still.size)
         glance = still.glance(_CELLS * columns, _CELLS * rows).astype(np.int16)
-        if glance.shape == self._searched.shape and time < self._refreshed + _REFRESH_SECONDS:
-            boxes = _boxes(_changed_blocks(glance, self._searched))
+        last, self._last = self._last, glance.copy()
+        if glance.shape == last.shape and time < self._refreshed + _REFRESH_SECONDS:
+            # Against an older frame, a change of the light would pass for noise, and hide people.
+            noise = np.median(np.abs(glance[::4, ::4] - last[::4, ::4]))
+            least = min(_LEAST_CHANGE + _NOISE * noise, _MOST_CHANGE)
+            boxes = _boxes(_changed_blocks(np.abs(glance - self._searched) > least))
             area = sum((r.stop - r.start) * (c.stop - c.start) for r, c in boxes)
             if area < _MOST_OF_THE_FRAME * rows * columns and len(boxes) <= _MOST_REGIONS:
                 regions = [
@@ -67,9 +73,7 @@ class Changes:
         return [WHOLE]
 
 
-def _changed_blocks(now: Array, before: Array) -> Array:
-    change = np.abs(now - before)
-    cells = change > _LEAST_CHANGE + _NOISE * np.median(change[::4, ::4])
+def _changed_blocks(cells: Array) -> Array:
     by_rows = cells.reshape(-1, _CELLS, cells.shape[1]).sum(axis=1, dtype=np.uint8)
     return np.asarray(by_rows.reshape(len(by_rows), -1, _CELLS).sum(axis=2) >= 2)
 

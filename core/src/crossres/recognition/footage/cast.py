@@ -2,48 +2,49 @@
 
 Every face from one camera shares its light, its angle and its compression, and so do the faces'
 features. A method with ``recentre`` takes that away, given other people from the same footage. A
-track is never centred on anyone who could be its own person, so a clip of one person is left alone.
+track is centred only where several people differ from it, so a clip of one person is left alone.
 """
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 from crossres.recognition.footage.judge import Judge
 from crossres.recognition.footage.tracks import Moment, Track
 
-_FEWEST, _ENOUGH, _MOST = 3, 12, 24
-_LONGEST_WAIT = 8.0  # Seconds of footage for which a track that has ended waits for more people.
+_ENOUGH, _MOST = 16, 24
+_LONGEST_WAIT = 10.0  # Seconds of footage for which a track that has ended waits for more people.
 _LEAST_FRAMES = 3
-_COULD_BE_ONE = 0.0
+_SAME, _DIFFERENT, _FEWEST = 1.0, -0.5, 3
+"""Tracks are of one person from the first agreement on. So many must be below the second."""
 
 
 def with_others(moments: Iterable[Moment], judge: Judge) -> Iterator[tuple[Track, list[Track]]]:
     """Yield each track that has ended, with a track of each other person if there are enough."""
-    centres = judge.referee and {"pool", "recentre"} <= judge.own.fitted.scorer.comparer.can.calls
-    people: list[Track] = []
-    held: list[Track] = []
+    if not (judge.referee and {"pool", "recentre"} <= judge.own.fitted.scorer.comparer.can.calls):
+        yield from ((track, []) for moment in moments for track in moment.ended)
+        return
+    people, held = list[Track](), deque[Track]()
     for time, ended, going_on in moments:
         held += ended
-        for track in ended if centres else ():
-            people = _with(track, people, judge)[-_MOST:]
-        while held and (not centres or len(people) > _ENOUGH or time > held[0].end + _LONGEST_WAIT):
-            cast = people
-            for track in going_on if centres and len(people) <= _ENOUGH else ():
-                cast = _with(track, cast, judge)
-            others = _apart_from(track := held.pop(0), cast, judge)
-            yield track, others if len(others) >= _FEWEST else []
+        people = _joined_by(ended, people, judge)[-_MOST:]
+        cast = None
+        while held and (len(people) > _ENOUGH or time > held[0].end + _LONGEST_WAIT):
+            cast = cast or (people if len(people) > _ENOUGH else _joined_by(going_on, people, judge))
+            others = _apart_from(track := held.popleft(), cast, judge)
+            enough = sum(agreement < _DIFFERENT for agreement in others.values()) >= _FEWEST
+            yield track, list(others) if enough else []
 
 
-def _with(track: Track, people: list[Track], judge: Judge) -> list[Track]:
-    """Return some people with a track's own among them, once."""
-    if len(track.best) < _LEAST_FRAMES:
-        return people
-    return [*_apart_from(track, people, judge), track]
+def _joined_by(tracks: Iterable[Track], people: list[Track], judge: Judge) -> list[Track]:
+    """Return some people and those of some tracks, each once."""
+    for track in tracks:
+        if len(track.best) >= _LEAST_FRAMES:
+            people = [*_apart_from(track, people, judge), track]
+    return people
 
 
-def _apart_from(track: Track, people: list[Track], judge: Judge) -> list[Track]:
-    agreements = (judge.agreement(track.shots, other.shots) for other in people)
-    return [
-        other
-        for other, agreement in zip(people, agreements, strict=True)
-        if agreement is not None and agreement < _COULD_BE_ONE and other is not track
-    ]
+def _apart_from(track: Track, people: list[Track], judge: Judge) -> dict[Track, float]:
+    """Return those of some people who are not plainly a track's own, with their agreements."""
+    others = (other for other in people if other is not track)
+    agreements = {other: judge.agreement(track.shots, other.shots) or 0.0 for other in others}
+    return {other: agreement for other, agreement in agreements.items() if agreement < _SAME}
