@@ -52,7 +52,9 @@ def stage_walks(sequence: Path, clip: Path, width: int, seed: int = 0) -> None:
                 if not 0 <= (way := (frame / RATE - 0.9 * person) / 4.5) < 1:
                     continue
                 side = round(28 / (1 - 0.72 * way))
-                x = round(np.polyval(np.polyfit([0, 0.5, 1], sides[person], 2), way) - side / 2)
+                x = round(
+                    float(np.polyval(np.polyfit([0, 0.5, 1], sides[person], 2), way)) - side / 2
+                )
                 y = round(150 + 130 * way**2 + side / 12 * np.sin(frame / 2.5 + person))
                 body = x - side // 2, y + side, x + 3 * side // 2, y + 8 * side
                 head = x - side // 12, y - side // 4, x + 13 * side // 12, y + side

@@ -13,7 +13,7 @@ import crossres
 from crossres.networks import rewriting
 from crossres_matchers import sface
 from crossres_tiny import yunet_network
-from kernels import PEERS, sface_for_opencv
+from for_peers import PEERS, sface_for_opencv
 from measuring import AGAINST, Cost, against, duration, measure, quickest, table
 
 _FLOOR = """

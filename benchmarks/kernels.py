@@ -7,7 +7,6 @@ from pathlib import Path
 import cv2
 import faiss
 import numpy as np
-import onnx
 import spams
 from sklearn.decomposition import sparse_encode
 from threadpoolctl import threadpool_limits
@@ -22,11 +21,11 @@ from crossres.numerics.pixels import flatten, normalised, shape_of, to_bytes, to
 from crossres.numerics.resize import resize
 from crossres.recognition.gallery import Gallery, Probes
 from crossres.recognition.recognizer import Scorer
-from crossres_matchers import dlib_graph, dlib_resnet, sface
+from crossres_matchers import dlib_graph, dlib_resnet
+from for_peers import PEERS, sface_for_opencv
 from measuring import AGAINST, against, duration, measure, table, timed
 
 FACES, ATOMS, PENALTY, ITERATIONS = 237, 200, 0.85, 10
-PEERS = Path(__file__).with_name("peers")
 
 
 def kernels(data: Path, scratch: Path, dlib_python: str) -> str:
@@ -64,14 +63,6 @@ def synthesis(data: Path) -> str:
     with threadpool_limits(1):
         header = "Levels", "Atoms", "An image in a batch", "An image alone", "The paper's"
         return table(header, map(row, (1, 2, 3), ("0.42 ms", "0.43 ms", "0.45 ms")))
-
-
-def sface_for_opencv(scratch: Path) -> Path:
-    """Return SFace's file without the inputs that nothing feeds, which OpenCV 5 refuses."""
-    model = onnx.load(sface.WEIGHTS.path())
-    del model.graph.input[1:]
-    onnx.save(model, scratch / "sface.onnx")
-    return scratch / "sface.onnx"
 
 
 def _faces(data: Path) -> tuple[Images, Images]:

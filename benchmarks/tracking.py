@@ -9,17 +9,18 @@ DATA is the folder of test data. The model is the default one, fitted on ChokePo
 import argparse
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import motmetrics
 import numpy as np
 import pandas as pd
-from clips import stage_walks
-from measuring import table
 
 import crossres
+from clips import stage_walks
 from crossres import Array, Sighting
+from measuring import table
 
 LABELLED_WIDTH = 800
 NEAR = 0.5
@@ -29,7 +30,7 @@ MIXED = 3
 
 COLUMNS = (
     *("Clip", "People", "Tracks", "Mixed", "Reflections and others", "IDF1", "MOTA"),
-    *("Enrolled", "Ranked first", "Matched", "Wrong names"),
+    *("Enrolled", "First in the clearest track", "First in the longest", "Matched", "Wrong names"),
 )
 
 
@@ -44,7 +45,10 @@ def distances(truth: Array, found: Array) -> Array:
 def scored(
     tracks: Sequence[Sighting], labels: pd.DataFrame, scale: float, enrolled: Sequence[str]
 ) -> list[object]:
-    """Return a row of figures. A track is of the person on whom most of its boxes are."""
+    """Return a row of figures. A track is of the person on whom most of its boxes are.
+
+    A person's clearest track is the one with the largest face.
+    """
     boxes: dict[int, dict[int, Array]] = {}
     for number, track in enumerate(tracks):
         for place in track.path:
@@ -78,7 +82,11 @@ def scored(
         name: [t for t, who in zip(tracks, whose, strict=True) if who == name] for name in people
     }
     known = [name for name in people if name in enrolled]
-    longest = {name: max(own[name], key=lambda t: t.frames) for name in known if own[name]}
+
+    def ranked_first(key: str) -> int:
+        chosen = {name: max(own[name], key=attrgetter(key)) for name in known if own[name]}
+        return sum(track.candidates[0].subject == name for name, track in chosen.items())
+
     return [
         len(people),
         sum(map(bool, whose)),
@@ -87,7 +95,8 @@ def scored(
         f"{100 * summary.idf1.item():.0f}",
         f"{100 * summary.mota.item():.0f}",
         len(known),
-        sum(track.candidates[0].subject == name for name, track in longest.items()),
+        ranked_first("size"),
+        ranked_first("frames"),
         sum(any(track.subject == name for track in own[name]) for name in known),
         sum(
             bool(who and t.subject and t.subject != who)

@@ -10,6 +10,7 @@ import numpy as np
 from crossres.errors import InputError, suggest
 from crossres.faces.folder import read_folder
 from crossres.faces.insightface import read_bin
+from crossres.faces.labelled_video import read_labelled_video
 from crossres.faces.limits import MAX_SIDE, check_count
 from crossres.faces.manifest import read_manifest
 from crossres.faces.mat import read_mat
@@ -75,6 +76,15 @@ def read_catalogue(spec: DataSpec) -> Catalogue:
     elif spec.kind == "mat":
         entries, rows = read_mat(source)
         packed, spec = dict(rows), attrs.evolve(spec, size=spec.size or len(rows[entries[0].name]))
+    elif spec.kind == "video":
+        entries, crops, notes = read_labelled_video(spec)
+        packed = dict(crops)
+        if spec.gallery:
+            portraits, more = read_folder(spec.gallery, spec.make_layout(), guessed=True)
+            packed |= {e.name: str(spec.gallery.absolute() / e.name) for e in portraits}
+            entries = [attrs.evolve(entry, role=entry.role or "probe") for entry in entries]
+            entries += [attrs.evolve(entry, role="gallery") for entry in portraits]
+            notes += more
     elif spec.kind == "manifest":
         entries, notes = read_manifest(source, spec.encoding)
     else:
@@ -85,6 +95,7 @@ def read_catalogue(spec: DataSpec) -> Catalogue:
     entries = [
         e if e.subject == (s := tidy(e.subject)) else attrs.evolve(e, subject=s) for e in entries
     ]
+    entries = entries if spec.tracks else [attrs.evolve(entry, track="") for entry in entries]
     entries.sort(key=entry_order)
     alike = [" and ".join(group) for group in lookalikes(entry.subject for entry in entries)]
     notes = [*note("Different subjects, though their names hardly differ", alike), *notes]

@@ -87,5 +87,6 @@ def _of_blur(grey: Image.Image) -> float:
     rings = np.rint(cycles).astype(int)
     strength = (np.bincount(rings, power.ravel() * cycles**2) / np.bincount(rings))[: side // 2 + 1]
     present = np.convolve(strength, np.ones(3) / 3, "same") > _FAINT * strength[2:6].mean()
-    finest = 2 * np.flatnonzero(present).max(initial=1)
+    # The first gap ends it. Beyond that, interpolation leaves echoes of the same detail.
+    finest = 2 * (3 + np.append(present[4:], False).argmin())
     return float(grey.width / (_SPILL * finest)) if finest < _CLEARLY * side else 1.0

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from crossres.errors import CrossresError, InputError
 from crossres.faces.catalogue import Catalogue, catalogue_of, read_catalogue
-from crossres.faces.locating import SMALL, cannot_detect, is_small, locate
+from crossres.faces.limits import SMALL
+from crossres.faces.locating import cannot_detect, is_small, locate
 from crossres.faces.names import note
 from crossres.faces.pairs import Pairs
 from crossres.faces.pictures import content_of, read_again

@@ -6,6 +6,9 @@ MAX_PICTURE_PIXELS = 250_000_000
 HALVED_ABOVE_PIXELS = 80_000_000
 """A larger picture is read at half its width and height, which bounds the memory that it takes."""
 
+SMALL = 64
+"""A picture with no side above this is taken to be a loose crop of one face, and not a scene."""
+
 MAX_PICTURES = 2_000_000
 MAX_SIDE = 1024
 MAX_LIST_BYTES = 1_000_000_000

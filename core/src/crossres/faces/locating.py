@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from crossres.errors import ContractError, Unavailable
+from crossres.faces.limits import SMALL
 from crossres.faces.pictures import Picture, read_again
 from crossres.faces.survey import Progress
 from crossres.frames import ARCFACE
@@ -15,9 +16,6 @@ from crossres.numerics.pixels import Array, Bytes
 from crossres.records import Face
 from crossres.storage.cache import Cache, Key
 from crossres.storage.digest import digest
-
-SMALL = 64
-"""A picture with no side above this is taken to be a loose crop of one face, and not a scene."""
 
 _BLOCK = 32
 _TWO_FACES, _CROPPED = 40, 0.55  # The least side for two, and the least share that a crop's fills.

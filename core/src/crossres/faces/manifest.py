@@ -39,6 +39,8 @@ _COLUMNS |= {
 }
 _COLUMNS |= {f"p{place // 2 + 1}{name[-1]}": name for place, name in enumerate(_FIVE)}
 _COLUMNS |= {"trackid": "track", "tracklet": "track"}
+FRAME = "frame"
+_COLUMNS |= {f"frame{word}": FRAME for word in ("id", "idx", "index", "no", "number")}
 # What public sets call the two columns that are needed. The first group that is present counts.
 _OTHER_NAMES = {
     "path": (
@@ -58,10 +60,15 @@ _YES_OR_NO |= {"no": False, "false": False, "0": False}
 _TITLE_LINES = 20
 
 
-def read_manifest(path: Path, encoding: str | None = None) -> tuple[list[Entry], list[str]]:
-    """Return a manifest's faces, and notes on what it holds besides."""
+def read_manifest(
+    path: Path, encoding: str | None = None, *, video: str = ""
+) -> tuple[list[Entry], list[str]]:
+    """Return a manifest's faces, and notes on what it holds besides.
+
+    The table of a `video` has the column `FRAME` in place of a path, and may have rows of nobody.
+    """
     text = read_text(path, encoding)
-    skipped, delimiter, header = _find_header(path, text)
+    skipped, delimiter, header = _find_header(path, text, FRAME if video else "path")
     if text.count("\n") > MAX_PICTURES + skipped + 1:
         filled = re.finditer(r'^[,;\t" ]*[^,;\t" \n]', text, re.MULTILINE)
         if next(islice(filled, MAX_PICTURES + skipped + 1, None), None):
@@ -87,7 +94,9 @@ def read_manifest(path: Path, encoding: str | None = None) -> tuple[list[Entry],
     others = {
         place: title for place, title in enumerate(header) if title and columns[place] not in used
     }
-    entries, problems = [], []
+    if video:
+        others[columns.index(FRAME)] = FRAME
+    entries, problems, nameless = [], [], []
     for line, cells in rows():
         try:
             if any(cells[len(header) :]):
@@ -96,15 +105,20 @@ def read_manifest(path: Path, encoding: str | None = None) -> tuple[list[Entry],
                 )
             row = dict.fromkeys(used, "") | dict(zip(columns, cells, strict=False))
             facts = {others[n]: plain_text(cell) for n, cell in enumerate(cells) if n in others}
-            entries.append(_entry({name: row[name] for name in used}, facts, delimiter))
+            known = {name: row[name] for name in used} | ({"path": video} if video else {})
+            if video and not (known["subject"] or known.get("role")):
+                nameless.append(f"line {line}")
+            else:
+                entries.append(_entry(known, facts, delimiter))
         except ValueError as error:
             problems.append(f"line {line}: {error}")
     refuse(f"{path} has rows that cannot be used", problems)
     if not entries:
         raise InputError(f"{path} lists no pictures")
-    return entries, note(
-        "Other columns, which results can be broken down by", list(others.values())
-    )
+    return entries, [
+        *note("Other columns, which results can be broken down by", list(others.values())),
+        *note("Boxes without a subject, which are left out", nameless),
+    ]
 
 
 def write_manifest(path: Path, entries: Iterable[Entry]) -> None:
@@ -170,19 +184,23 @@ def _are_roles(values: set[str]) -> bool:
     )
 
 
-def _find_header(path: Path, text: str) -> tuple[int, str, list[str]]:
-    """Return how many lines precede the header, and its delimiter and titles."""
+def _find_header(path: Path, text: str, where: str) -> tuple[int, str, list[str]]:
+    """Return how many lines precede the header, and its delimiter and titles.
+
+    It has a column for the subject, and the column `where`.
+    """
+    needed = _OTHER_NAMES.get(where, (where,)), _OTHER_NAMES["subject"]
     widest: list[str] = []
     for skipped, line in enumerate(islice(io.StringIO(text), _TITLE_LINES)):
         for delimiter in ",;\t|":
             short = line[: csv.field_size_limit()]
             cells = next(csv.reader([short], delimiter=delimiter, skipinitialspace=True))
             keys = set(map(_column, cells))
-            if all(keys & set(" ".join(groups).split()) for groups in _OTHER_NAMES.values()):
+            if all(keys & set(" ".join(groups).split()) for groups in needed):
                 return skipped, delimiter, [cell.strip() for cell in cells]
             widest = max(widest, cells, key=len)
     raise InputError(
-        f"{path} needs a header with the columns path and subject in its first {_TITLE_LINES} "
+        f"{path} needs a header with the columns {where} and subject in its first {_TITLE_LINES} "
         f"lines; found {', '.join(repr(cell[:40]) for cell in widest[:12]) or 'nothing'}"
     )
 

@@ -10,6 +10,7 @@ from crossres.errors import ConfigError
 from crossres.faces.limits import MAX_SIDE
 from crossres.faces.lists import WORKBOOKS, known_encoding
 from crossres.faces.pairs import pairs_in
+from crossres.faces.video import is_video
 from crossres.methods.finders import CheckedAligner
 from crossres.methods.resolve import resolve
 from crossres.methods.structure import structure
@@ -32,7 +33,8 @@ class DataSpec:
     Attributes
     ----------
     source
-        ``"orl"`` for the built-in set, or a folder, a manifest, or a ``.mat`` or ``.bin`` file.
+        ``"orl"`` for the built-in set, or a folder, a manifest, a video, or a ``.mat`` or ``.bin``
+        file.
     size
         The side of the high-resolution crops: by default 96, or a ``.mat`` set's own. If it is
         not set, a matcher gets sharp pictures at the side of its own frame.
@@ -51,6 +53,13 @@ class DataSpec:
         The list of verification pairs; by default the one in the set's folder.
     encoding
         That of the manifest and of the list of pairs, where it cannot be told from them.
+    boxes, boxes_width
+        A video's table of labelled boxes: by default the ``.csv`` file of the same name. If they
+        were drawn on a larger or smaller copy of the video, the width of that copy.
+    gallery
+        A folder of portraits to enrol, beside a video. Its boxes are then the probes.
+    tracks
+        False makes every frame a probe of its own.
     """
 
     source: Literal["orl"] | Path = attrs.field(converter=_source)
@@ -62,6 +71,10 @@ class DataSpec:
     pairs: Path | None = None
     frame: Literal["dlib", "arcface"] | None = None
     encoding: str | None = attrs.field(default=None, validator=known_encoding)
+    boxes: Path | None = None
+    boxes_width: int | None = number(None, at_least=1)
+    gallery: Path | None = None
+    tracks: bool = True
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> Self:
@@ -83,7 +96,7 @@ class DataSpec:
         )
 
     @property
-    def kind(self) -> Literal["orl", "folder", "manifest", "mat", "bin"]:
+    def kind(self) -> Literal["orl", "folder", "manifest", "mat", "bin", "video"]:
         """What the source is."""
         if self.source == "orl":
             return "orl"
@@ -97,10 +110,18 @@ class DataSpec:
             return "manifest"
         if suffix in (".mat", ".bin"):
             return "mat" if suffix == ".mat" else "bin"
+        if is_video(self.source):
+            return "video"
         raise ConfigError(
             f"the source {self.source} must be a folder, a manifest (.csv, .tsv, .txt or .xlsx), a "
-            ".mat or .bin file, or 'orl'; unpack an archive, and save another spreadsheet as CSV"
+            "video, a .mat or .bin file, or 'orl'; unpack an archive, and save another spreadsheet "
+            "as CSV"
         )
+
+    @property
+    def boxes_file(self) -> Path:
+        """The table of a video's boxes."""
+        return self.boxes or Path(self.source).with_suffix(".csv")
 
     @property
     def pairs_file(self) -> Path | None:
@@ -122,6 +143,15 @@ class DataSpec:
             raise ConfigError(f"a layout describes a folder, and {self.source} is not one")
         if self.pairs and not self.pairs.is_file():
             raise ConfigError(f"the pairs file {self.pairs} does not exist")
+        if self.kind != "video" and (self.boxes or self.boxes_width or self.gallery):
+            raise ConfigError(f"boxes and gallery go with a video, and {self.source} is not one")
+        if self.kind == "video" and not self.boxes_file.is_file():
+            raise ConfigError(
+                f"{self.source} is a video, so it needs a table of labelled boxes, and "
+                f"{self.boxes_file} does not exist. To search a video, use crossres identify"
+            )
+        if self.gallery and not self.gallery.is_dir():
+            raise ConfigError(f"the gallery {self.gallery} is not a folder")
         if self.kind == "folder":
             self.make_layout()
         # The default is left until a picture needs it: most sets never do.

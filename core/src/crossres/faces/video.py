@@ -54,8 +54,8 @@ class Video:
         The file's bytes, for a machine that cannot read it at `path`.
     seconds
         The length that it states, or 0. This and the rest are known once a frame has been read.
-    animated
-        Whether it is a picture, whose frames may have nothing to do with each other.
+    pages
+        The number of its frames if it is a picture, and otherwise 0.
     tagged
         Whether it says that its pixels are not square.
     assumed_rate
@@ -65,7 +65,7 @@ class Video:
     path: Path
     content: bytes | None = attrs.field(default=None, repr=False)
     seconds: float = 0.0
-    animated: bool = False
+    pages: int = 0
     tagged: bool = False
     assumed_rate: float | None = None
 
@@ -73,7 +73,7 @@ class Video:
         try:
             with self._open() as file:
                 image = animation_in(file)
-                self.animated = image is not None
+                self.pages = getattr(image, "n_frames", 0)
                 yield from self._pages(image) if image else self._frames(file)
         except OSError as error:
             raise InputError(f"{self.path}: {decoding.reason(error)}") from error

@@ -9,6 +9,7 @@ def crossres_layouts() -> Offers:
         "any-names": "crossres_datasets.folders:AnyNames",
         "ar": "crossres_datasets.ar:AR",
         "cas-peal": "crossres_datasets.cas_peal:CasPeal",
+        "chokepoint": "crossres_datasets.chokepoint:ChokePoint",
         "droneface": "crossres_datasets.droneface:DroneFace",
         "folders": "crossres_datasets.folders:Folders",
         "lfw": "crossres_datasets.lfw:LFW",

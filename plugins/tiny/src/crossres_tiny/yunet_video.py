@@ -39,7 +39,7 @@ class YuNetVideo:
         """Return the faces in a frame, or in a part of one."""
         height, width = picture.shape[:2]
         zoom = 2.0 if height * width <= _ENLARGED_UP_TO else 1.0
-        weak = tiled(picture, zoom, hints.FAINT if zoom == 1 else self.lowest_score)
+        weak = tiled(picture, zoom, hints.HINT if zoom == 1 else self.lowest_score)
         found = [face for face in weak if face.score > self.lowest_score]
         while min(height, width) * zoom > _LARGE:
             zoom /= 4
@@ -50,10 +50,7 @@ class YuNetVideo:
             ]
         found = distinct(sorted(found, key=lambda face: -face.score))
         small = [h for h in distinct([*found, *weak])[len(found) :] if h.width < _SMALL]
-        confirmed = (
-            hints.confirmed(picture, hint, self.lowest_score)
-            for hint in hints.worth_a_look(small, picture)
-        )
+        confirmed = (hints.confirmed(picture, hint, self.lowest_score) for hint in small)
         return [
             face.as_face() for face in distinct([*found, *filter(None, confirmed)]) if face.has_eyes
         ]

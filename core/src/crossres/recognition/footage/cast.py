@@ -8,14 +8,13 @@ track is centred only where several people differ from it, so a clip of one pers
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from crossres.recognition.footage.judge import Judge
+from crossres.recognition.footage.judge import ONE_PERSON, Judge
 from crossres.recognition.footage.tracks import Moment, Track
 
 _ENOUGH, _MOST = 16, 24
 _LONGEST_WAIT = 10.0  # Seconds of footage for which a track that has ended waits for more people.
 _LEAST_FRAMES = 3
-_SAME, _DIFFERENT, _FEWEST = 1.0, -0.5, 3
-"""Tracks are of one person from the first agreement on. So many must be below the second."""
+_FEWEST, _DIFFERENT = 3, -0.5  # So many of the others must agree with a track less than this.
 
 
 def with_others(moments: Iterable[Moment], judge: Judge) -> Iterator[tuple[Track, list[Track]]]:
@@ -29,7 +28,9 @@ def with_others(moments: Iterable[Moment], judge: Judge) -> Iterator[tuple[Track
         people = _joined_by(ended, people, judge)[-_MOST:]
         cast = None
         while held and (len(people) > _ENOUGH or time > held[0].end + _LONGEST_WAIT):
-            cast = cast or (people if len(people) > _ENOUGH else _joined_by(going_on, people, judge))
+            cast = cast or (
+                people if len(people) > _ENOUGH else _joined_by(going_on, people, judge)
+            )
             others = _apart_from(track := held.popleft(), cast, judge)
             enough = sum(agreement < _DIFFERENT for agreement in others.values()) >= _FEWEST
             yield track, list(others) if enough else []
@@ -47,4 +48,4 @@ def _apart_from(track: Track, people: list[Track], judge: Judge) -> dict[Track, 
     """Return those of some people who are not plainly a track's own, with their agreements."""
     others = (other for other in people if other is not track)
     agreements = {other: judge.agreement(track.shots, other.shots) or 0.0 for other in others}
-    return {other: agreement for other, agreement in agreements.items() if agreement < _SAME}
+    return {other: agreement for other, agreement in agreements.items() if agreement < ONE_PERSON}

@@ -84,12 +84,14 @@ def quality(picture: Bytes, face: Face) -> float:
     return float(size * inside**3 * face.score**4 * _frontal(face, square) * np.sqrt(sharpness))
 
 
-def chosen(shots: Sequence[Shot], count: int = FRAMES_A_TRACK) -> list[Shot]:
+def chosen(shots: Sequence[Shot]) -> list[Shot]:
     """Return the best shot of each of some equal spans of time, and then the best of the rest.
 
-    The spans take half of the places. They let a check see every part of a track.
+    The spans take half of the places, and let a check see every part of a track. Neighbours are
+    much alike, so a brief track has fewer places.
     """
-    shots = [shot for shot in dict.fromkeys(shots) if not shot.spoilt]
+    shots = [shot for shot in shots if not shot.spoilt]
+    count = min(FRAMES_A_TRACK, 2 + len(shots) // 3)
     if len(shots) <= count:
         return shots
     qualities = np.array([shot.quality for shot in shots])

@@ -1,6 +1,7 @@
 """Telling from their faces whether some frames show one person."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 import attrs
@@ -10,13 +11,15 @@ from crossres.contract import Templates
 from crossres.faces.detail import as_captured
 from crossres.frames import ARCFACE
 from crossres.numerics.pixels import Array
-from crossres.recognition.footage.glimpses import FRAMES_A_TRACK, Glimpse, Shot, chosen
+from crossres.recognition.footage.glimpses import Glimpse, Shot, chosen
 from crossres.recognition.reader import Seen
 from crossres.recognition.recognizer import blaming
 from crossres.recognition.templater import Templater
 
-TWO_PEOPLE = -1.0
-"""The agreement at and below which two groups of frames plainly show two people."""
+ONE_PERSON, TWO_PEOPLE = 1.0, -1.0
+"""The agreements from which on two groups of frames plainly show one person, and plainly two."""
+
+_SUSPECT, _NEIGHBOURS = 0.0, 3
 
 
 @attrs.frozen
@@ -45,12 +48,17 @@ class Judge:
         """Make the templates of a piece's best shots, and return the glimpses of each person."""
         shots = list(dict.fromkeys(glimpse.shot for glimpse in glimpses))
         made = self._made(shots if self.thorough else chosen(shots))
-        if len(made) <= FRAMES_A_TRACK / 2:  # Some may be no faces, so others get their turn.
+        if any(shot.spoilt for shot in shots):  # Some were no faces, so others get their turn.
             made = self._made(chosen(shots))
-        groups = self._groups(made)
-        if len(groups) > 1 and not self.thorough:
-            # Only now is it worth every template, to find just where one person gives way.
-            groups = self._groups(self._made(shots))
+        agreement, part = self._least_agreeing(made)
+        if TWO_PEOPLE < agreement < _SUSPECT:
+            # One or two frames cannot settle it, so their neighbours are heard too.
+            odd = list(itertools.compress(made, part if 2 * part.sum() <= len(part) else ~part))
+            more = _neighbours(shots.index(odd[0]), shots)
+            made = self._made([shot for shot in shots if shot in made or shot in more])
+            agreement = self._least_agreeing(made)[0]
+        # Only then is it worth every template, to find just where one person gives way.
+        groups = self._groups(self._made(shots)) if agreement <= TWO_PEOPLE else [shots]
         if len(groups) == 1:
             return [list(glimpses)]
         return [[glimpse for glimpse in glimpses if glimpse.shot in group] for group in groups]
@@ -102,16 +110,22 @@ class Judge:
 
     def _groups(self, shots: list[Shot]) -> list[list[Shot]]:
         """Divide shots, which are in the order of time, for as long as two parts plainly differ."""
-        if len(shots) < 2 or not self.referee:
+        agreement, part = self._least_agreeing(shots)
+        if agreement > TWO_PEOPLE:
             return [shots]
-        templates = _templates(shots)
-        divisions = list(self._divisions(templates))
-        agreements = [self._between(templates[part], templates[~part]) for part in divisions]
-        if min(agreements) > TWO_PEOPLE:
-            return [shots]
-        part = divisions[int(np.argmin(agreements))]
         halves = (list(itertools.compress(shots, half)) for half in (part, ~part))
         return self._merged([group for half in halves for group in self._groups(half)])
+
+    def _least_agreeing(self, shots: Sequence[Shot]) -> tuple[float, Array]:
+        """Return the least agreement between two parts of some shots, and one of those parts."""
+        if len(shots) < 2 or not self.referee:
+            return math.inf, np.ones(len(shots), bool)
+        templates = _templates(shots)
+        agreements = (
+            (self._between(templates[part], templates[~part]), part)
+            for part in self._divisions(templates)
+        )
+        return min(agreements, key=lambda pair: pair[0])
 
     def _divisions(self, templates: Array) -> Iterator[Array]:
         """Yield ways to part frames in two: at each moment, and by two frames that differ most."""
@@ -138,6 +152,12 @@ class Judge:
             else:
                 merged.append(group)
         return merged
+
+
+def _neighbours(place: int, shots: Sequence[Shot]) -> list[Shot]:
+    """Return the few shots without a template that are nearest in time to one of them."""
+    nearest = (shots[row] for row in sorted(range(len(shots)), key=lambda row: abs(row - place)))
+    return [shot for shot in nearest if shot.template is None and not shot.spoilt][:_NEIGHBOURS]
 
 
 def _templates(shots: Sequence[Shot]) -> Array:

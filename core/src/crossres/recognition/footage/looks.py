@@ -19,6 +19,7 @@ from crossres.recognition.reader import Seen
 from crossres.records import Face
 
 _LOOK_EVERY = 0.09  # Seconds, at least.
+_FEW_PAGES, _CLEAR_FACE = 10, 40
 _SOUGHT_FOR = 0.5  # Seconds for which a lost face is looked for where it was.
 _CLOSE_UP, _CLOSE_UP_SIDES = 48, 2.4  # A detector may enlarge it further.
 
@@ -40,6 +41,8 @@ class Look(NamedTuple):
         The faces as the model takes them, if they have been aligned already.
     seconds
         The time since the last look. It is infinite for a picture that stands on its own.
+    alone_from
+        The side from which a face is not followed, and joins a track only if it plainly agrees.
     """
 
     frame: int
@@ -49,6 +52,7 @@ class Look(NamedTuple):
     scale: tuple[float, float] = (1.0, 1.0)
     seen: Sequence[Seen] = ()
     seconds: float = math.inf
+    alone_from: float = math.inf
 
 
 class _Plan(NamedTuple):
@@ -65,7 +69,7 @@ def _sampled(
     """Yield the frames to look at, with their numbers. An animated picture's are all looked at."""
     last = -math.inf
     for number, (time, still) in enumerate(frames):
-        if time >= since - 0.02 and (video.animated or time >= last + _LOOK_EVERY):
+        if time >= since - 0.02 and (video.pages or time >= last + _LOOK_EVERY):
             last = time
             yield number, time, still
 
@@ -94,11 +98,12 @@ def looks_at(
 
     known, look = _Known(detector), Look(0, 0, np.empty((0, 0, 3), np.uint8), ())
     for plan, picture, found in in_threads(searched, plans()):
-        seconds = math.inf if video.animated else plan.time - look.time
+        seconds = math.inf if video.pages else plan.time - look.time
         if picture is not None:
             faces = known.updated(plan.time, picture, plan.regions, found)
             look = Look(plan.frame, plan.time, picture, faces, _scale(plan.still, picture))
-        yield (look := look._replace(frame=plan.frame, time=plan.time, seconds=seconds))
+        look = look._replace(frame=plan.frame, time=plan.time, seconds=seconds)
+        yield look._replace(alone_from=_alone_from(video))
 
 
 def plain_looks(
@@ -108,6 +113,13 @@ def plain_looks(
     for number, time, still in _sampled(video, frames, since):
         picture = restored(still.picture, pixel_shapes(video, still, aspect)[0])
         yield Look(number, time, picture, (), _scale(still, picture))
+
+
+def _alone_from(video: Video) -> float:
+    """A picture's frames may be unrelated pages. Only small faces in many frames need a tracker."""
+    if not video.pages:
+        return math.inf
+    return _CLEAR_FACE if video.pages > _FEW_PAGES else 0
 
 
 def _scale(still: Still, picture: Bytes) -> tuple[float, float]:

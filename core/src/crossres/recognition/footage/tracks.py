@@ -17,7 +17,7 @@ from crossres.frames import ARCFACE, outline, scaled_box
 from crossres.numerics.batching import in_threads
 from crossres.numerics.pixels import Array
 from crossres.recognition.footage.glimpses import FRAMES_A_TRACK, Glimpse, Shot
-from crossres.recognition.footage.judge import TWO_PEOPLE, Judge
+from crossres.recognition.footage.judge import ONE_PERSON, TWO_PEOPLE, Judge
 from crossres.recognition.footage.looks import Look
 from crossres.records import Face, Follower
 
@@ -104,9 +104,12 @@ class Track:
 
 
 class _Piece(NamedTuple):
-    """What a tracker followed. It `goes_on` if it was cut only for its length."""
+    """What a tracker followed. It `goes_on` if it was cut only for its length.
 
-    number: int
+    A face that was not followed is a piece without a `number`.
+    """
+
+    number: int | None
     glimpses: list[Glimpse]
     goes_on: bool
 
@@ -174,17 +177,24 @@ def _steps(looks: Iterable[Look], follow: Follower) -> Iterator[_Step]:
     last: Look | None = None
     shown: set[int] = set()
     for look in looks:
+        alone = [face for face in look.faces if ARCFACE.square(face).side >= look.alone_from]
+        ready = [
+            _Piece(None, [_glimpse(look, face, Shot.of(look.picture, face), 1)], goes_on=False)
+            for face in alone
+        ]
         numbers = follow(look.time, look.picture, look.faces)
-        faces = {number: row for row, number in enumerate(numbers) if number is not None}
+        faces = {
+            number: row
+            for row, number in enumerate(numbers)
+            if number is not None and look.faces[row] not in alone
+        }
         for number, row in faces.items():
             face, seen = look.faces[row], look.seen[row] if look.seen else None
             if number not in shots or shots[number][0] is not face:
                 shots[number] = face, Shot.of(look.picture, face, seen)
             piece = followed.setdefault(number, _Piece(number, [], goes_on=False))
             frames = look.frame - last.frame if last and number in shown else 1
-            place = look.frame, look.time, _box(face, look)
-            piece.glimpses.append(Glimpse(*place, shots[number][1], frames, look.seconds))
-        ready = []
+            piece.glimpses.append(_glimpse(look, face, shots[number][1], frames))
         for number, piece in list(followed.items()):
             if len(piece.glimpses) >= _PIECE_LOOKS:
                 ready.append(followed.pop(number)._replace(goes_on=True))
@@ -199,8 +209,9 @@ def _steps(looks: Iterable[Look], follow: Follower) -> Iterator[_Step]:
     yield _Step(math.inf, math.inf, [])
 
 
-def _box(face: Face, look: Look) -> tuple[int, int, int, int]:
-    return scaled_box(outline(ARCFACE.square(face), look.picture.shape), look.scale)
+def _glimpse(look: Look, face: Face, shot: Shot, frames: int) -> Glimpse:
+    box = scaled_box(outline(ARCFACE.square(face), look.picture.shape), look.scale)
+    return Glimpse(look.frame, look.time, box, shot, frames, look.seconds)
 
 
 def _parts(piece: _Piece, judge: Judge) -> list[Track]:
@@ -218,13 +229,14 @@ def _join(
     """Add a part to the waiting track that it continues, or let it wait as a track of its own."""
     leads = []
     for track in (track for track in waiting if 0 < part.start - track.end <= gap):
-        if first and track.number == piece.number:
+        if first and piece.number is not None and track.number == piece.number:
             recent = judge.agreement(_shots(track.latest), part.shots)
             if recent is None or recent > TWO_PEOPLE:
                 leads.append((math.inf, track))
                 track.frames += piece.glimpses[0].frames - 1
         elif (agreement := judge.agreement(track.shots, part.shots)) is not None:
-            leads.append((agreement - _agreement_needed(track, part), track))
+            needed = ONE_PERSON if piece.number is None else _agreement_needed(track, part)
+            leads.append((agreement - needed, track))
     lead, track = max(leads, key=lambda pair: pair[0], default=(-1.0, part))
     if lead >= 0:
         track.extend(part)
@@ -248,7 +260,7 @@ def _misfit(track: Track, later: Track) -> Array:
 
 
 def _extended(places: Sequence[Place], time: float) -> Array:
-    """Return the x and y of a face's centre and the log of its side at a time, by a straight line."""
+    """Return a face's x, y and the log of its side at a time, by a straight line."""
     boxes, times = np.array([p.box for p in places], float), np.array([p.time for p in places])
     values = np.column_stack(
         [boxes[:, :2] + boxes[:, 2:] / 2, np.log(boxes[:, 2:].max(axis=1).clip(1))]
