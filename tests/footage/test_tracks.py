@@ -267,4 +267,8 @@ def test_large_sharp_frontal_frames_are_chosen_from_all_of_a_track(photos):
 
     assert shot().quality > max(shot(20).quality, shot(blur=3).quality, shot(turn=6).quality)
     growing = [shot(side) for side in range(12, 44)]
-    assert [growing.index(one) for one in chosen(growing)] == [7, 15, 23, 27, 28, 29, 30, 31]
+    places = [growing.index(one) for one in chosen(growing)]
+    assert (len(places), places[0] < 3, 3 <= places[1] < 16, min(places[2:]) >= 24) == (
+        8,
+        *[True] * 3,
+    )

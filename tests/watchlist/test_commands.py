@@ -54,7 +54,8 @@ def test_fit_then_identify():
     )
     heading, *rows = csv.reader(table.splitlines())
     assert (
-        ",".join(heading) == "probe,decision,subject,score,face,x,y,width,height,threshold,reason"
+        ",".join(heading)
+        == "probe,decision,subject,score,face,x,y,width,height,threshold,reason,start,end,frames,time"
     )
     assert [row[:3] for row in rows] == [
         ["a.png", "match", "'=1+1"],

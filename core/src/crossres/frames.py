@@ -18,6 +18,7 @@ from crossres.records import Face
 _MIDDLE = 0.5 + 0.5j
 _BICUBIC = Image.Resampling.BICUBIC
 _OVERSAMPLING = 4
+_NEARLY_UPRIGHT = 0.87  # The cosine of 30 degrees.
 _FINE_UP_TO = 1.4  # A face that shrinks by more than this needs antialiasing.
 
 
@@ -43,6 +44,19 @@ class Square:
     def mapped(self, factor: complex, shift: complex) -> "Square":
         """Return it where each place z moves to ``factor * z + shift``."""
         return Square(factor * self.centre + shift, factor * self.across)
+
+    def placing(self, side: int) -> tuple[complex, complex]:
+        """Return the factor and the shift that lead from its cut at `side` back to the picture."""
+        return self.across / side, self.centre - self.across * _MIDDLE
+
+    def snapped(self) -> "Square":
+        """Return it upright and on whole pixels if it is nearly upright, which is quick to cut."""
+        if self.across.real < _NEARLY_UPRIGHT * abs(self.across):
+            return self
+        corner = self.centre - self.side * _MIDDLE
+        return Square(
+            complex(round(corner.real), round(corner.imag)) + self.side * _MIDDLE, self.side
+        )
 
     def as_box(self) -> Face:
         """Return an upright square as a face without landmarks."""

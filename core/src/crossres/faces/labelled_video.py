@@ -82,6 +82,7 @@ def _around(picture: Bytes, face: Face, align: bool) -> tuple[Bytes, Face | None
     square = ARCFACE.square(face)
     small = _SMALL_MARGIN * square.side <= SMALL and not face.points
     side = round(square.side * (1 if not align else _SMALL_MARGIN if small else _LARGE_MARGIN))
-    corner = complex(*(round(x - side / 2) for x in (square.centre.real, square.centre.imag)))
-    crop = cut(picture, Square(corner + side * (0.5 + 0.5j), side), side)
-    return crop, face.mapped(1, -corner) if face.points and align else None
+    around = Square(square.centre, side).snapped()
+    return cut(picture, around, side), face.mapped(
+        1, -around.placing(side)[1]
+    ) if face.points and align else None

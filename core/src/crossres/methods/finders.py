@@ -17,7 +17,7 @@ from crossres.records import Face, Follower
 
 _TINY, _LOOSE_CROP = 48, 1.15
 """A face of up to this side is given to ``locate``, in a crop so many times as large."""
-_CLOSE_UP = 192  # The side at which a larger one goes to ``detect``, filling half of it.
+_CLOSE_UP = 160  # The side at which a larger one goes to ``detect``, filling half of it.
 
 
 @attrs.frozen
@@ -74,17 +74,14 @@ class CheckedAligner(_Finder):
 
     def refine(self, picture: Bytes, square: Square) -> Face | None:
         """Return the landmarks of the face that roughly fills a square of a picture, or None."""
-        if square.side <= _TINY and "locate" in self.can.calls:
-            across, side = _LOOSE_CROP * square.across, max(32, round(_LOOSE_CROP * square.side))
-            faces = self.locate([cut_finely(picture, Square(square.centre, across), side)])
-        else:
-            across, side = 2 * square.across, _CLOSE_UP
-            faces = [*self.detect(cut(picture, Square(square.centre, across), side))]
-        corner = square.centre - across * (0.5 + 0.5j)
-        for face in filter(None, faces):
-            found = ARCFACE.square(face).mapped(across / side, corner)
+        small = square.side <= _TINY and "locate" in self.can.calls
+        around = Square(square.centre, (_LOOSE_CROP if small else 2) * square.across).snapped()
+        side = around.side if small else _CLOSE_UP
+        crop = cut(picture, around, side)
+        for face in filter(None, self.locate([crop]) if small else self.detect(crop)):
+            found = ARCFACE.square(face).mapped(*around.placing(side))
             if abs(found.centre - square.centre) < square.side / 2 < 2 * found.side - 6:
-                return face.mapped(across / side, corner)
+                return face.mapped(*around.placing(side))
         return None
 
     def align(

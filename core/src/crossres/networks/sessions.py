@@ -56,17 +56,12 @@ def open_built(
         except Exception as error:  # Its errors share no narrower base class.
             raise CrossresError(f"cannot write {path}: {error}") from error
 
-    keys, beside = (*sources, *_CODE, on_cpu and _processor()), [_WEIGHTS] if on_cpu else []
+    # The optimised weights are laid out for one kind of processor, and a cache may serve several.
+    kind = onnxruntime.__version__, platform.machine(), np.show_config("dicts")["SIMD Extensions"]
+    keys, beside = (*sources, *_CODE, on_cpu and kind), [_WEIGHTS] if on_cpu else []
     with _OPENING:
         path = derived(f"{name}.onnx", write, *keys, beside=beside)
         return _session(path, device, threads, on_cpu)
-
-
-@cache
-def _processor() -> str:
-    """Name what optimised weights are laid out for. One cache may serve several processors."""
-    extensions = np.show_config("dicts")["SIMD Extensions"]
-    return f"{_runtime().__version__} {platform.machine()} {extensions}"
 
 
 @cache

@@ -36,7 +36,7 @@ def worth_a_look(hints: list[Detection], picture: Bytes) -> list[Detection]:
 
 def confirmed(picture: Bytes, hint: Detection, lowest_score: float) -> Detection | None:
     """Return the face that a small hint turns out to be when it is enlarged, if any."""
-    around = Square(hint.centre + PIXEL, 3 * hint.width * hint.direction)
+    around = Square(hint.centre + PIXEL, 3 * hint.width * hint.direction).snapped()
     face = close_up(picture, hint, around, 96, lowest_score / 2)
     if face is None or face.score > lowest_score:
         return face

@@ -30,8 +30,8 @@ _BUST = 1.1 * (_SAMPLES - 0.5) + 1j * (2.2 * _SAMPLES[:, None] - 0.7)
 class PathAndColour:
     """Link each face to the track that expects it there, at that size and in those colours.
 
-    Faces and tracks are paired by the assignment of least cost, as in SORT (Bewley et al., 2016).
-    A track ends where two links are about as good, because a wrong one would mix two people.
+    A face and a track are linked if each is the other's best choice. A track ends where another link
+    is about as good, because a wrong one would mix two people.
 
     Parameters
     ----------
@@ -43,7 +43,7 @@ class PathAndColour:
 
     thread_safe: ClassVar[bool] = True
 
-    patience: float = number(0.7, at_least=0, at_most=60)
+    patience: float = number(0.5, at_least=0, at_most=60)
     sure: float = number(0.8, at_least=0, at_most=1)
 
     def start(self) -> Follower:
@@ -104,17 +104,16 @@ class _Following:
         """Return the track of each place that has one, and end the tracks that are in doubt."""
         if not (places and self.tracks):
             return {}
-        from scipy.optimize import linear_sum_assignment
-
         numbers = list(self.tracks)
         costs = np.array([[last.cost(place) for last in self.tracks.values()] for place in places])
-        # A pair that is out of reach costs what leaving both alone does.
-        rows, columns = linear_sum_assignment(costs.clip(max=3))
         links = {}
-        for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
-            if (cost := costs[row, column]) < _OUT_OF_REACH:
-                rivals = np.append(np.delete(costs[row], column), np.delete(costs[:, column], row))
-                if rivals.min(initial=np.inf) > cost + _MARGIN:
+        for row, column in enumerate(costs.argmin(axis=1).tolist()):
+            cost = costs[row, column]
+            if cost < _OUT_OF_REACH and costs[:, column].argmin() == row:
+                close = (costs[row] < cost + _MARGIN).sum() + (
+                    costs[:, column] < cost + _MARGIN
+                ).sum()
+                if close == 2:  # Only the link itself, once in its row and once in its column.
                     links[row] = numbers[column]
                 else:
                     del self.tracks[numbers[column]]

@@ -34,7 +34,6 @@ _TINY = 40
 
 _CLOSE_UP = 96  # The width of a box at which YuNet's landmarks are at their best.
 _TIGHT_CROP = 400
-_NEARLY_UPRIGHT = 0.87  # The cosine of 30 degrees.
 _THUMBNAIL = 64  # A scene with no longer side is enlarged first.
 
 
@@ -160,7 +159,7 @@ class YuNet:
         large = [face for face in faces if ARCFACE.square(face).side > _TINY]
         small = [face for face in faces if face not in large]
         looks = [
-            Square(s.centre, tiny_aligner.SECOND_LOOK * abs(s.across) * _direction(s))
+            Square(s.centre, tiny_aligner.SECOND_LOOK * abs(s.across) * s.snapped().across / s.side)
             for s in map(ARCFACE.square, small)
         ]
         aligned = zip(small, tiny_aligner.faces_in([picture] * len(looks), looks), strict=True)
@@ -186,9 +185,3 @@ class YuNet:
         middle = np.median(points.real, axis=0) + 1j * np.median(points.imag, axis=0)
         face = found[0]._replace(points=middle)
         return face.as_face() if face.has_eyes else None
-
-
-def _direction(square: Square) -> complex:
-    """Return the direction in which the small network looks at a face: upright, if it nearly is."""
-    direction = square.across / abs(square.across)
-    return 1 if direction.real > _NEARLY_UPRIGHT else direction

@@ -14,6 +14,7 @@ from crossres.records import Face
 
 FRAMES_A_TRACK = 8
 
+_END = 3  # Looks.
 _KEPT_SIDE = 112  # A face of twice this side or more is kept shrunken.
 _FULL_SIZE = 48
 _SHARPNESS_AT = 16
@@ -85,7 +86,7 @@ def quality(picture: Bytes, face: Face) -> float:
 
 
 def chosen(shots: Sequence[Shot]) -> list[Shot]:
-    """Return the best shot of each of some equal spans of time, and then the best of the rest.
+    """Return the best shot of each of some spans of time, and then the best of the rest.
 
     The spans take half of the places, and let a check see every part of a track. Neighbours are
     much alike, so a brief track has fewer places.
@@ -95,9 +96,17 @@ def chosen(shots: Sequence[Shot]) -> list[Shot]:
     if len(shots) <= count:
         return shots
     qualities = np.array([shot.quality for shot in shots])
-    for span in np.array_split(np.arange(len(shots)), max(1, count // 2)):
+    for span in _spans(len(shots), count // 2):
         qualities[span[qualities[span].argmax()]] = np.inf
     return [shots[row] for row in np.sort(np.argsort(-qualities, kind="stable")[:count])]
+
+
+def _spans(length: int, count: int) -> list[Array]:
+    """Divide some places into spans. The ends get short ones, because trackers slip there most."""
+    places = np.arange(length)
+    if length < 4 * _END or count < 3:
+        return np.array_split(places, count)
+    return [places[:_END], *np.array_split(places[_END:-_END], count - 2), places[-_END:]]
 
 
 def _frontal(face: Face, square: Square) -> float:

@@ -7,20 +7,22 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from crossres.faces.changes import Changes, Region
+from crossres.faces.changes import Change, Changes, Region
 from crossres.faces.recorders import Aspect, restored
 from crossres.faces.video import Still, Video
 from crossres.frames import ARCFACE, Square, cut
 from crossres.methods.finders import CheckedDetector
 from crossres.numerics.batching import in_threads
-from crossres.numerics.pixels import Bytes
+from crossres.numerics.pixels import Bytes, to_pillow
 from crossres.recognition.footage.mounting import Mounting, Mountings, pixel_shapes, turned_faces
 from crossres.recognition.reader import Seen
 from crossres.records import Face
 
 _LOOK_EVERY = 0.09  # Seconds, at least.
 _FEW_PAGES, _CLEAR_FACE = 10, 40
+_QUICK_PIXELS = 70_000
 _SOUGHT_FOR = 0.5  # Seconds for which a lost face is looked for where it was.
+_FURTHEST = 0.7  # Of its own side, that a face may have moved to be found close up.
 _CLOSE_UP, _CLOSE_UP_SIDES = 48, 2.4  # A detector may enlarge it further.
 
 
@@ -59,7 +61,7 @@ class _Plan(NamedTuple):
     frame: int
     time: float
     still: Still
-    regions: Sequence[Region]
+    change: Change
     mounting: Mounting
 
 
@@ -85,22 +87,30 @@ def looks_at(
     def plans() -> Iterator[_Plan]:
         changes, mountings = Changes(), Mountings(detector, aspect)
         for number, time, still in _sampled(video, frames):
-            regions = changes.regions(time, still)
-            mounting = mountings.best(video, time, still, regions)
-            yield _Plan(number, time, still, regions, mounting)
+            change = changes.next(time, still, thrifty=not video.pages)
+            yield _Plan(number, time, still, change, mountings.best(video, time, still, change.due))
 
     def searched(plan: _Plan) -> tuple[_Plan, Bytes | None, list[Face]]:
-        if not plan.regions:
+        moved, due = plan.change
+        if not (moved or due):
             return plan, None, []
         picture = restored(plan.still.picture, plan.mounting.pixel_shape)
-        found = (_in_region(picture, r, detector, plan.mounting.turns) for r in plan.regions)
+        # Until a full search is due, a large region is searched shrunken, for its large faces.
+        pixels = picture.shape[0] * picture.shape[1]
+        factors = {region: int(math.sqrt(region.area * pixels / _QUICK_PIXELS)) for region in moved}
+        quick = {region: factor for region, factor in factors.items() if factor > 1}
+        searches = dict.fromkeys(due, 1) if due else quick
+        found = (
+            _in_region(picture, region, factor, detector, plan.mounting.turns)
+            for region, factor in searches.items()
+        )
         return plan, picture, [face for faces in found for face in faces]
 
     known, look = _Known(detector), Look(0, 0, np.empty((0, 0, 3), np.uint8), ())
     for plan, picture, found in in_threads(searched, plans()):
         seconds = math.inf if video.pages else plan.time - look.time
         if picture is not None:
-            faces = known.updated(plan.time, picture, plan.regions, found)
+            faces = known.updated(plan.time, picture, plan.change.moved, found)
             look = Look(plan.frame, plan.time, picture, faces, _scale(plan.still, picture))
         look = look._replace(frame=plan.frame, time=plan.time, seconds=seconds)
         yield look._replace(alone_from=_alone_from(video))
@@ -126,12 +136,16 @@ def _scale(still: Still, picture: Bytes) -> tuple[float, float]:
     return still.size[0] / picture.shape[1], still.size[1] / len(picture)
 
 
-def _in_region(picture: Bytes, region: Region, detector: CheckedDetector, turns: int) -> list[Face]:
-    """Return the faces in a region, but for those that its edge cuts."""
+def _in_region(
+    picture: Bytes, region: Region, factor: int, detector: CheckedDetector, turns: int
+) -> list[Face]:
+    """Return the faces in a region that is shrunk by a factor, but for any that it cuts."""
     height, width = picture.shape[:2]
     rows, columns = region.pixels(width, height)
     corner = complex(columns.start, rows.start)
-    faces = [f.mapped(1, corner) for f in turned_faces(detector, picture[rows, columns], turns)]
+    part = picture[rows, columns]
+    part = np.asarray(to_pillow(part).reduce(factor)) if factor > 1 else part
+    faces = [face.mapped(factor, corner) for face in turned_faces(detector, part, turns)]
 
     def is_whole(square: Square) -> bool:
         x, y, reach = square.centre.real, square.centre.imag, 0.4 * square.side
@@ -173,13 +187,12 @@ class _Known:
         return self.shown
 
     def _close_up(self, picture: Bytes, square: Square) -> Face | None:
-        across, side = _CLOSE_UP_SIDES * square.across, _CLOSE_UP
-        crop = cut(picture, Square(square.centre, across), side)
-        corner = square.centre - across * (0.5 + 0.5j)
-        for face in self.detector.find(crop)[:1]:
-            found = ARCFACE.square(face).mapped(across / side, corner)
-            if _overlap(square, found) and found.side > max(5, square.side / 1.6):
-                return face.mapped(across / side, corner)
+        around = Square(square.centre, _CLOSE_UP_SIDES * square.across).snapped()
+        for face in self.detector.find(cut(picture, around, _CLOSE_UP))[:1]:
+            found = ARCFACE.square(face).mapped(*around.placing(_CLOSE_UP))
+            near = abs(found.centre - square.centre) < _FURTHEST * square.side
+            if near and found.side > max(5, square.side / 1.6):
+                return face.mapped(*around.placing(_CLOSE_UP))
         return None
 
 

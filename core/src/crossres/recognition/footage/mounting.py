@@ -48,7 +48,7 @@ class Mountings:
             self._size, self._best, self._next = still.size, Mounting(0, shapes[0]), time
             self._votes.clear()
         if regions and time >= self._next:
-            largest = max(regions, key=lambda r: (r.right - r.left) * (r.bottom - r.top))
+            largest = max(regions, key=lambda region: region.area)
             self._vote(time, still.picture[largest.pixels(*still.size)], shapes)
         return self._best
 

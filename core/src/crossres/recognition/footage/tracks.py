@@ -28,6 +28,7 @@ _PIECE_LOOKS = 50  # A longer piece is cut, which bounds its memory and has it c
 _GONE_AFTER = 1.0  # Seconds.
 _NEEDED, _RISES, _ANYWHERE = -0.5, np.array([2.2, 1.4, 0.1]), 1.8
 """The agreement that joins two paths that meet, its rise with each kind of misfit, and its most."""
+_MOST_OVERLAP = 1.0  # Seconds.
 _END_PLACES, _STEADINESS = 8, 0.03
 _FLICKER, _REMEMBERED = 0.25, 16  # Seconds, and the ended tracks that a flicker is held against.
 _MOST_PLACES = 4096
@@ -94,13 +95,14 @@ class Track:
 
     def extend(self, later: "Track") -> None:
         """Go on with another track."""
-        self.path += later.path
+        self.path = sorted([*self.path, *later.path])
         if len(self.path) > _MOST_PLACES:
             self.path = [*self.path[:-1:2], self.path[-1]]
         self.frames += later.frames
         self.seconds += later.seconds
         self.best = _best([*self.best, *later.best])
-        self.latest, self.number = later.latest or self.latest, later.number
+        if self.end == later.end:
+            self.latest, self.number = later.latest or self.latest, later.number
 
 
 class _Piece(NamedTuple):
@@ -228,7 +230,7 @@ def _join(
 ) -> None:
     """Add a part to the waiting track that it continues, or let it wait as a track of its own."""
     leads = []
-    for track in (track for track in waiting if 0 < part.start - track.end <= gap):
+    for track in (track for track in waiting if _could_be_one(track, part, gap)):
         if first and piece.number is not None and track.number == piece.number:
             recent = judge.agreement(_shots(track.latest), part.shots)
             if recent is None or recent > TWO_PEOPLE:
@@ -244,9 +246,20 @@ def _join(
         waiting.append(part)
 
 
-def _agreement_needed(track: Track, later: Track) -> float:
+def _could_be_one(track: Track, other: Track, gap: float) -> bool:
+    """Tell whether two tracks are close in time, and never in one frame.
+
+    They may overlap a little, where a tracker has given one face two numbers by turns.
+    """
+    if not -_MOST_OVERLAP <= max(track.start, other.start) - min(track.end, other.end) <= gap:
+        return False
+    return {place.frame for place in track.path}.isdisjoint(place.frame for place in other.path)
+
+
+def _agreement_needed(one: Track, other: Track) -> float:
     """Return how well two tracks' faces must agree. The better their paths meet, the less."""
-    return min(_ANYWHERE, float(_NEEDED + _RISES @ _misfit(track, later)))
+    earlier, later = sorted((one, other), key=lambda track: track.start + track.end)
+    return min(_ANYWHERE, float(_NEEDED + _RISES @ _misfit(earlier, later)))
 
 
 def _misfit(track: Track, later: Track) -> Array:
@@ -256,7 +269,7 @@ def _misfit(track: Track, later: Track) -> Array:
     ends = _extended(track.path[-_END_PLACES:], middle), _extended(later.path[:_END_PLACES], middle)
     (x, y, size), (other_x, other_y, other_size) = ends
     apart = math.hypot(x - other_x, y - other_y) / math.exp((size + other_size) / 2)
-    return np.array([math.log1p(apart), abs(size - other_size), seconds])
+    return np.array([math.log1p(apart), abs(size - other_size), abs(seconds)])
 
 
 def _extended(places: Sequence[Place], time: float) -> Array:
