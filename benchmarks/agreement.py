@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measuring import table
 from PIL import Image
 
 from crossres import Array
@@ -22,6 +21,7 @@ from crossres.frames import Square
 from crossres.numerics.batching import in_threads
 from crossres.recognition.footage.judge import ONE_PERSON, TWO_PEOPLE
 from crossres.watchlist.defaults import default_templater
+from measuring import table
 
 SIZES, FRAMES, MARGIN, QUANTISER = (10, 14, 20, 28, 44), 8, 6, 26
 COLUMNS = ("Size, px", "One person split, %", "Two people split, %", "Two plainly agree, %")
@@ -34,7 +34,9 @@ def rows(walks: list[Path]) -> Iterator[list[object]]:
 
     def templates(walk: Path, size: int) -> Array:
         small = (Image.open(file).resize((size, size)) for file in sorted(walk.iterdir())[:FRAMES])
-        clip = through_h264([np.pad(s, MARGIN, "edge")[..., None] for s in small], QUANTISER)
+        clip = through_h264(
+            [np.pad(np.asarray(s), MARGIN, "edge")[..., None] for s in small], QUANTISER
+        )
         square = Square((MARGIN + size / 2) * (1 + 1j), size)
         faces = [templater.reader.roughly_at(frame, square) for frame in clip]
         return templater.templates(faces, of_video=True).values

@@ -21,7 +21,7 @@ def write_clip(path: Path, frames: Iterable[Bytes], rate: int = RATE, quality: i
         assert isinstance(stream, av.VideoStream)
         for number, frame in enumerate(frames):
             if not number:
-                stream.height, stream.width = frame.shape[:2]
+                stream.cctx.height, stream.cctx.width = frame.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode())
 

@@ -26,14 +26,14 @@ def film(path, frames, rate=25, *, times=None, codec="libx264", kind=None, prepa
     with av.open(str(path), "w", format=kind, container_options=muxing) as container:
         options = {"crf": "20", "preset": "veryfast"} if codec == "libx264" else {}
         video = container.add_stream(codec, rate, options | stream.pop("options", {}), **stream)
-        video.codec_context.thread_count = 1
+        video.cctx.thread_count = 1
         for number, picture in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")
             if not number:
-                video.width, video.height = frame.width, frame.height
+                video.cctx.width, video.cctx.height = frame.width, frame.height
                 prepare and prepare(video)
-            if video.codec_context.color_range == 2:
-                frame = frame.reformat(format=video.pix_fmt, dst_color_range="JPEG")
+            if video.cctx.color_range == 2:
+                frame = frame.reformat(format=video.cctx.pix_fmt, dst_color_range="JPEG")
             frame.pts = number if times is None else round(times[number] * rate)
             frame.time_base = Fraction(1, rate)
             container.mux(video.encode(frame))

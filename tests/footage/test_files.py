@@ -29,7 +29,7 @@ def error(pictures, wanted=FRAMES):
 
 
 def tagged(**tags):
-    return lambda stream: [setattr(stream.codec_context, key, tags[key]) for key in tags]
+    return lambda stream: [setattr(stream.cctx, key, tags[key]) for key in tags]
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,7 @@ def _regions(changed: Array) -> list[Region]:
 def _boxes(changed: Array, rows: slice, columns: slice) -> list[tuple[slice, slice]]:
     """Cut a box along every wide band of unchanged rows or columns, and its parts again."""
     part = changed[rows, columns]
-    downs, acrosses = _runs(part.any(axis=1), rows), _runs(part.any(axis=0), columns)
+    downs, acrosses = _runs(part.max(axis=1), rows), _runs(part.max(axis=0), columns)
     if len(downs) == len(acrosses) == 1:
         return [(downs[0], acrosses[0])]
     return [box for down in downs for across in acrosses for box in _boxes(changed, down, across)]

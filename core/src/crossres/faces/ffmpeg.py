@@ -85,9 +85,7 @@ class Recording:
             "protocol_whitelist": "none",
         }
         try:
-            container = av.open(
-                _Nameless(file), "r", container_options=allowed, metadata_errors="replace"
-            )
+            container = av.open(_Nameless(file), "r", container_options=allowed)
         except av.FFmpegError as error:
             raise InputError(
                 "it is damaged, or not a video that crossres reads. A playlist is never followed, "
@@ -96,9 +94,9 @@ class Recording:
         streams = [
             stream
             for stream in container.streams.video
-            if stream.codec_context and not stream.disposition & Disposition.attached_pic
+            if stream.cctx and not stream.disposition & Disposition.attached_pic
         ]
-        areas = [stream.width * stream.height for stream in streams]
+        areas = [stream.cctx.width * stream.cctx.height for stream in streams]
         if not any(areas):
             container.close()
             raise InputError("it holds no video that can be decoded")
@@ -160,7 +158,7 @@ class Recording:
         return float(self.stream.guessed_rate or _ASSUMED_RATE)
 
     def _frames(self) -> Iterator[av.VideoFrame]:
-        decoder = self.stream.codec_context
+        decoder = self.stream.cctx
         decoder.thread_type, decoder.thread_count = "AUTO", core_count()
         decoder.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
         for packet in self._own_packets():

@@ -108,7 +108,7 @@ class Video:
         with closing(Recording.opened(file)) as recording:
             self.seconds, self.assumed_rate = recording.seconds, recording.assumed_rate
             self.tagged, time = recording.pixel_shape != 1, None
-            check_video((recording.stream.width, recording.stream.height), self.seconds)
+            check_video((recording.stream.cctx.width, recording.stream.cctx.height), self.seconds)
             for time, still in recording:
                 check_video((still.frame.width, still.frame.height), time)
                 yield time, still
