@@ -35,10 +35,11 @@ def number(
     return attrs.field(default=default, validator=check)
 
 
-def matcher(default: str) -> Any:
+def matcher(default: str | None) -> Any:
     """Declare a parameter that users set to a matcher's name or table.
 
-    The method receives a `crossres.Embedder`, whose code and weights join its cache key.
+    The method receives a `crossres.Embedder`, whose code and weights join its cache key. If the
+    default is None, so is the parameter until it is set.
     """
     return attrs.field(default=default, kw_only=True, metadata={BUILT_ON: "matcher"})
 

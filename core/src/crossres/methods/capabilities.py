@@ -12,8 +12,8 @@ from crossres.errors import ConfigError, suggest
 from crossres.frames import FRAMES, Frame
 
 CALLS = (
-    *("adapt", "agreement", "compare", "detect_all", "embed", "features", "fit", "fit_grid"),
-    *("locate", "needs_training", "pool", "prepare", "project_frames", "recentre"),
+    *("adapt", "agreement", "compare", "detect_all", "embed", "evidence", "features", "fit"),
+    *("fit_grid", "locate", "needs_training", "pool", "prepare", "project_frames", "recentre"),
     *("thresholds", "weigh"),
 )
 """The optional members that are methods."""

@@ -14,11 +14,21 @@ from crossres.contract import Templates, Training
 from crossres.errors import ContractError, Unsupported
 from crossres.frames import DLIB, FRAMES, Frame
 from crossres.methods.capabilities import Capabilities
+from crossres.methods.front import Front, part_of
 from crossres.methods.registry import Kind
 from crossres.methods.structure import unstructure, values_of
 from crossres.numerics.batching import batches
 from crossres.numerics.distance import negative_distance
-from crossres.numerics.pixels import Array, Bytes, Images, Shape, State, flatten, to_images
+from crossres.numerics.pixels import (
+    Array,
+    Bytes,
+    Images,
+    Shape,
+    State,
+    flatten,
+    shape_of,
+    to_images,
+)
 
 _TURNS: defaultdict[type, threading.RLock] = defaultdict(threading.RLock)
 _RANGE_SLACK = 1e-4
@@ -32,6 +42,8 @@ class Method:
     ----------
     asked_train_on
         The pictures that the user wants it to learn from, if they said.
+    front
+        The synthesizer that its probes go through first, if any.
     """
 
     kind: ClassVar[Kind]
@@ -41,6 +53,7 @@ class Method:
     name: str
     instance: Any
     asked_train_on: str | None = attrs.field(default=None, eq=False)
+    front: Front | None = None
 
     @property
     def full_name(self) -> str:
@@ -54,23 +67,27 @@ class Method:
 
     @property
     def has_fit(self) -> bool:
-        """Whether it has a ``fit``."""
-        return "fit" in self.can.calls
+        """Whether it has to be fitted."""
+        return "fit" in self.can.calls or self.front is not None
 
     @property
     def learns(self) -> bool:
-        """Whether it has a ``fit`` that looks at pictures."""
-        return self.has_fit and self.can.train_on != "nothing"
+        """Whether its fit looks at pictures."""
+        own = "fit" in self.can.calls and self.can.train_on != "nothing"
+        return own or bool(self.front and self.front.synthesizer.learns)
 
     @property
     def any_size(self) -> bool:
         """Whether one fit serves probes of every size."""
+        if self.front:  # Behind it, every probe has one size.
+            return self.front.synthesizer.any_size
         return not self.has_fit or self.can.any_size
 
     @property
     def inner(self) -> list["Method"]:
-        """The methods that it is built on."""
-        return [value for value in values_of(self.instance).values() if isinstance(value, Method)]
+        """The methods that it is built on, and any in front of it."""
+        own = [value for value in values_of(self.instance).values() if isinstance(value, Method)]
+        return [*own, self.front.synthesizer] if self.front else own
 
     @property
     def inner_matcher(self) -> "CheckedMatcher | None":
@@ -91,20 +108,25 @@ class Method:
 
     def train_on(self, low: Shape, high: Shape) -> str:
         """Return the pictures that it learns from at these shapes, or ``"nothing"``."""
-        declines = "needs_training" in self.can.calls and not self._call(
-            "needs_training", low, high
-        )
-        if declines or not self.learns:
+        if not self.front:
+            return self._own_train_on(low, high)
+        first = self.front.synthesizer.train_on(low, high)
+        wanted = {first, self._own_train_on(self.front.shape(high), high)} - {"nothing"}
+        if not wanted:
             return "nothing"
-        return self.asked_train_on or self.can.train_on
+        return self.asked_train_on or (wanted.pop() if len(wanted) == 1 else "both")
 
     def as_table(self) -> dict[str, Any]:
         """Return its name and every parameter as JSON types, from which it can be built again."""
-        return {**unstructure(values_of(self.instance)), "name": self.full_name}
+        front = self.front.as_table() if self.front else {}
+        return {**unstructure(values_of(self.instance)), **front, "name": self.full_name}
 
     def fit(self, train: Training, rng: np.random.Generator) -> State:
         """Return the state that it learns from `train`."""
-        return self._state(self._call("fit", _protected(train), rng)) if self.has_fit else {}
+        state, train = self._fit_front(train, rng)
+        if "fit" not in self.can.calls:
+            return state
+        return {**self._state(self._call("fit", _protected(train), rng)), **state}
 
     @classmethod
     def fit_each(
@@ -112,9 +134,28 @@ class Method:
     ) -> Iterator[State | Unsupported]:
         """Yield the state of each setting, through the plugin's own ``fit_grid``."""
         instances = [setting.instance for setting in settings]
+        shared, train = settings[0]._fit_front(train, rng)
         states = instances[0].fit_grid(instances, _protected(train), rng)
         for setting, state in zip(settings, states, strict=True):
-            yield state if isinstance(state, Unsupported) else setting._state(state)
+            yield state if isinstance(state, Unsupported) else {**setting._state(state), **shared}
+
+    def _own_train_on(self, low: Shape, high: Shape) -> str:
+        calls = self.can.calls
+        declines = "needs_training" in calls and not self._call("needs_training", low, high)
+        if declines or "fit" not in calls or self.can.train_on == "nothing":
+            return "nothing"
+        return self.asked_train_on or self.can.train_on
+
+    def _fit_front(self, train: Training, rng: np.random.Generator) -> tuple[State, Training]:
+        """Return the state of any synthesizer in front, and what is left for this method."""
+        if not self.front:
+            return {}, train
+        high, state = shape_of(train.high), self.front.fit(train, rng, self.asked_train_on)
+        own = part_of(train, self._own_train_on(self.front.shape(high), high))
+        return state, self.front.behind(state, own)
+
+    def _enlarged(self, state: State, low: Images | Bytes) -> Images | Bytes:
+        return self.front.enlarged(state, low) if self.front else low
 
     def _call(self, step: str, *arguments: Any) -> Any:
         with nullcontext() if self.can.thread_safe else _TURNS[type(self.instance)]:
@@ -174,7 +215,7 @@ class Comparer(Method):
         self, state: State, people: int, fpir: float, sample: Array
     ) -> dict[int, float] | None:
         """Return the threshold that it ships for each size of probe, if it has any."""
-        if "thresholds" not in self.can.calls:
+        if "thresholds" not in self.can.calls or self.front:
             return None
         if (
             found := self._call("thresholds", _locked(state), people, fpir, read_only(sample))
@@ -184,6 +225,11 @@ class Comparer(Method):
             raise self._blame("thresholds", f"{found!r}, not a score for each of some sizes")
         self._array("thresholds", list(found.values()), (len(found),))
         return dict(sorted(found.items()))
+
+    def evidence(self, state: State, probes: Array, scores: Array) -> Array:
+        """Return the likelihood ratio of each of some (p, k) scores, as a power of ten."""
+        ratios = self._call("evidence", _locked(state), read_only(probes), read_only(scores))
+        return self._array("evidence", ratios, scores.shape)
 
     def weigh(self, state: State, probes: Array) -> Array:
         """Return how much each template counts among the frames of its track."""
@@ -229,7 +275,8 @@ class CheckedSynthesizer(Method):
         """Return (n, *shape, channels) pictures in 0..1."""
         high = np.empty((len(low), *shape, low.shape[3]), dtype=np.float32)
         for rows in batches(len(low)):
-            output = self._call("synthesize", _locked(state), _pictures(low[rows]), shape)
+            probes = _pictures(self._enlarged(state, low[rows]))
+            output = self._call("synthesize", _locked(state), probes, shape)
             output = self._array("synthesize", output, high[rows].shape)
             if output.min() < -_RANGE_SLACK or output.max() > 1 + _RANGE_SLACK:
                 span = f"{output.min():.4g} to {output.max():.4g}"
@@ -247,12 +294,12 @@ class CheckedProjector(Comparer):
 
     def project_low(self, state: State, low: Images | Bytes) -> Array:
         """Return (n, d) features of probes."""
-        return self._vectors("project_low", state, low)
+        return self._vectors("project_low", state, self._enlarged(state, low))
 
     def project_frames(self, state: State, low: Images | Bytes) -> Array:
         """Return the same for frames that will be pooled, which a method may do more cheaply."""
-        own = "project_frames" in self.can.calls
-        return self._vectors("project_frames" if own else "project_low", state, low)
+        step = "project_frames" if "project_frames" in self.can.calls else "project_low"
+        return self._vectors(step, state, self._enlarged(state, low))
 
     def project_high(self, state: State, high: Images | Bytes) -> Array:
         """Return (n, d) features of gallery pictures."""

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from crossres.errors import ConfigError, CrossresError, Unavailable, explain
 from crossres.methods.checked import CheckedMatcher, CheckedProjector, CheckedSynthesizer, Method
 from crossres.methods.finders import CheckedAligner, CheckedDetector, CheckedTracker
+from crossres.methods.front import FRONT_KEYS, Front
 from crossres.methods.registry import ON_THE_SPOT, Kind, Offer, discover
 from crossres.methods.structure import leaves, parameters_of, structure, values_of
 from crossres.params import BUILT_ON
@@ -50,6 +51,7 @@ def resolve(choice: Choice, *kinds: Kind, where: str = "", base: Path = Path()) 
     name = table.pop("name", None)
     offer = choose(name, *kinds, where=where)
     cls, where = offer.load(), where or offer.name
+    front = {key: table.pop(key, None) for key in FRONT_KEYS if key not in parameters_of(cls)}
     given = isinstance(name, cls)
     own = (
         {key: value for key, value in values_of(name).items() if key not in table} if given else {}
@@ -59,7 +61,7 @@ def resolve(choice: Choice, *kinds: Kind, where: str = "", base: Path = Path()) 
         for key, field in parameters_of(cls).items()
         if (kind := field.metadata.get(BUILT_ON))
     }
-    unchanged = given and not table and not inner
+    unchanged = given and not table and not any(inner.values())
     instance: Any = name if unchanged else structure(cls, table, where, base, own | inner)
     if offer.kind not in _WRAPPERS:
         return instance
@@ -67,7 +69,7 @@ def resolve(choice: Choice, *kinds: Kind, where: str = "", base: Path = Path()) 
     for step in wrapper.required:
         if not callable(getattr(instance, step, None)):
             raise ConfigError(f"{offer.kind} {offer.full_name!r} has no {step}()")
-    return wrapper(offer.plugin, offer.name, instance)
+    return wrapper(offer.plugin, offer.name, instance, front=_front(offer, front, where, base))
 
 
 def prepare(method: Method) -> list[Path]:
@@ -109,10 +111,26 @@ def _offer_of(given: object, kinds: tuple[Kind, ...]) -> Offer:
     raise ConfigError(f"{cls.__name__} lacks a method: {needs}")
 
 
-def _inner(choice: Choice, default: Choice, kind: Kind, where: str, base: Path) -> Method:
+def _front(offer: Offer, keys: Mapping[str, Any], where: str, base: Path) -> Front | None:
+    """Build the synthesizer that a table puts in front of its method, if any."""
+    choice, side = map(keys.get, FRONT_KEYS)
+    if choice is None and side is None:
+        return None
+    if offer.kind not in ("synthesizer", "projector"):
+        raise ConfigError(f"{where}: only a synthesizer or a projector can be enlarged_by another")
+    if choice is None:
+        raise ConfigError(f"{where}.enlarged_to needs enlarged_by, which names a synthesizer")
+    if side is not None and not (type(side) is int and side >= 2):
+        raise ConfigError(f"{where}.enlarged_to is {side!r}; it must be a side of at least 2")
+    return Front(resolve(choice, "synthesizer", where=f"{where}.enlarged_by", base=base), side)
+
+
+def _inner(choice: Choice, default: Choice, kind: Kind, where: str, base: Path) -> Method | None:
     """Build a method that another is built on. A table without a name changes the default one."""
     if isinstance(choice, Mapping) and "name" not in choice:
         choice = as_table(default) | dict(choice) if choice else default
+    if choice is None and default is None:
+        return None
     method: Method = resolve(choice, kind, where=where, base=base)
     if kind == "matcher" and not (method.any_size and "embed" in method.can.calls):
         why = "gives no embeddings" if method.any_size else "is fitted for one size"

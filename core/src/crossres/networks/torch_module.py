@@ -1,6 +1,7 @@
 """A user's PyTorch module, or a TorchScript or exported file. Only this module imports torch."""
 
 import copy
+import hashlib
 import warnings
 import zipfile
 from functools import lru_cache
@@ -63,6 +64,19 @@ class TorchNetwork(Network):
     def _statistics(self) -> list[Array]:
         buffers = self._module.named_buffers()
         return [np.array(b.tolist()) for name, b in buffers if name.endswith("running_mean")]
+
+
+def module_digest(module: Any) -> str:
+    """Return the SHA-256 of the names and the bytes of a module's weights, in their order."""
+    import torch
+
+    sha256 = hashlib.sha256()
+    for name, value in module.state_dict().items():
+        if isinstance(value, torch.Tensor):
+            plain = value.detach().cpu()
+            plain = plain.dequantize() if plain.is_quantized else plain
+            sha256.update(name.encode() + plain.reshape(-1).view(torch.uint8).numpy().tobytes())
+    return sha256.hexdigest()
 
 
 def _require(device: str) -> None:

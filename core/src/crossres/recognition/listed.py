@@ -10,6 +10,8 @@ import attrs
 
 from crossres.errors import ConfigError, suggest
 from crossres.faces.names import is_one_line
+from crossres.methods.checked import Method
+from crossres.methods.front import FRONT_KEYS
 from crossres.methods.registry import Kind, discover
 from crossres.methods.resolve import Choice, as_table, choose, resolve
 from crossres.methods.structure import parameters_of, structure, unstructure
@@ -71,14 +73,13 @@ def read_listed(choice: Choice, *kinds: Kind, where: str = "", base: Path = Path
         )
     offer = choose(name, *kinds, where=where)
     cls, given = offer.load(), not isinstance(name, str | type)
-    label = _label(options, name if isinstance(name, str) else cls.__name__, prefix)
     if offer.kind != "synthesizer" and "gallery" in own:
         raise ConfigError(f"{prefix}gallery applies to synthesizers only")
     if offer.kind == "matcher" and options.watchlist:
         raise ConfigError(f"{prefix}watchlist applies to synthesizers and projectors only")
     for key in table:
-        if key != "name" and key not in parameters_of(cls):
-            hint = suggest(key, [*parameters_of(cls), *parameters_of(Options)])
+        if key not in ("name", *FRONT_KEYS, *parameters_of(cls)):
+            hint = suggest(key, [*parameters_of(cls), *parameters_of(Options), *FRONT_KEYS])
             raise ConfigError(f"{prefix}{key} is not a key of {offer.name!r}. {hint}")
     # An instance has all its parameters set, so only a grid that the user gives is searched.
     default = {} if given or options.grid == {} else getattr(cls, "default_grid", {})
@@ -90,6 +91,8 @@ def read_listed(choice: Choice, *kinds: Kind, where: str = "", base: Path = Path
             f"{prefix}train_on has no meaning: {offer.name!r} learns from no pictures"
         )
 
+    plain = name if isinstance(name, str) else cls.__name__
+    label = _label(options, " then ".join([*_names_in_front(methods[0]), plain]), prefix)
     resolved = {key: value for key, value in methods[0].as_table().items() if key not in grid}
     resolved |= {"label": label, "title": options.title, "train_on": options.train_on}
     if offer.kind == "synthesizer":
@@ -97,7 +100,8 @@ def read_listed(choice: Choice, *kinds: Kind, where: str = "", base: Path = Path
     if options.watchlist:
         resolved["watchlist"] = True
     if grid:
-        resolved |= {"grid": unstructure(grid), "select": options.select}
+        # Only the user's part, because a default grid that is written out is searched otherwise.
+        resolved |= {"grid": unstructure(options.grid), "select": options.select}
     elif getattr(cls, "default_grid", None):
         resolved["grid"] = {}
     asked = (attrs.evolve(method, asked_train_on=options.train_on) for method in methods)
@@ -121,6 +125,11 @@ def read_imported(tables: object, base: Path) -> tuple[Listed, ...]:
         recognizer = ImportedMethod("crossres", "imported", files).recognizer()
         found.append(Listed(label, resolved, (recognizer,), {}, options))
     return tuple(found)
+
+
+def _names_in_front(method: Method) -> list[str]:
+    first = method.front and method.front.synthesizer
+    return [*_names_in_front(first), first.name] if first else []
 
 
 def _label(options: Options, default: str, prefix: str) -> str:

@@ -18,6 +18,7 @@ Written from descriptions of the method, and never compared with its authors' co
 - Each side is solved within its leading principal components, in place of a tiny ridge:
   directions that no training picture uses would otherwise come first, at no cost.
 - Solutions of equal cost are ordered by variance.
+- With ``matcher``, that matcher's embeddings take the place of the pixels.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -28,10 +29,10 @@ import attrs
 import numpy as np
 
 from crossres import Array, State, Training, params
+from crossres.coupling import Coupling
 from crossres.numerics.coupled import (
     DIMENSIONS,
     VARIANCES,
-    Coupled,
     centres,
     limit_pictures,
     ordered_maps,
@@ -44,7 +45,7 @@ _SAME_DISTANCE = 1e-5
 
 
 @attrs.frozen(kw_only=True)
-class CLPM(Coupled):
+class CLPM(Coupling):
     """Linear maps that keep neighbours close across resolutions (Li et al.).
 
     Attributes

@@ -15,6 +15,7 @@ Written from descriptions of the method, and never compared with its authors' co
 - The search starts from classical scaling, not at random: B keeps the leading components, and A
   predicts them by least squares. The result then depends on no seed.
 - The stereo matching that Mudunuri and Biswas added in 2016 is not included.
+- With ``matcher``, that matcher's embeddings take the place of the pixels.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -25,7 +26,8 @@ import attrs
 import numpy as np
 
 from crossres import Array, State, Training, params
-from crossres.numerics.coupled import DIMENSIONS, Coupled, centres, limit_pictures
+from crossres.coupling import Coupling
+from crossres.numerics.coupled import DIMENSIONS, centres, limit_pictures
 from crossres.numerics.distance import negative_distance
 from crossres.numerics.pca import Components, principal_components
 from crossres_baselines import citations
@@ -34,7 +36,7 @@ _ZERO_DISTANCE = 1e-6
 
 
 @attrs.frozen(kw_only=True)
-class MDS(Coupled):
+class MDS(Coupling):
     """Linear maps under which small faces are as far from large ones as large are (Biswas et al.).
 
     Attributes

@@ -15,4 +15,7 @@ def crossres_synthesizers() -> Offers:
 
 @hookimpl
 def crossres_projectors() -> Offers:
-    return {"_adapted-format-1": "crossres_sdsr.format_1:FirstAdapted"}
+    return {
+        "sdsr-features": "crossres_sdsr.features:SDSRFeatures",
+        "_adapted-format-1": "crossres_sdsr.format_1:FirstAdapted",
+    }

@@ -17,7 +17,7 @@ MOST_PICTURES = 2500
 
 # On 0..1 the paper's lambda would shrink the codes so much that the pictures come out dark.
 _GREY_LEVELS = 255.0
-_TOLERANCE = 1e-3
+TOLERANCE = 1e-3
 
 
 @attrs.frozen
@@ -102,7 +102,7 @@ class SDSR:
         codes = [_pixels(low)]
         for level in range(int(state["levels"])):
             dictionary = Factored(state[f"coordinates{level}"], state[f"axes{level}"])
-            codes.append(lasso(dictionary, codes[-1], self.lambda_, tolerance=_TOLERANCE))
+            codes.append(lasso(dictionary, codes[-1], self.lambda_, tolerance=TOLERANCE))
         return codes[1:]
 
     def _learn(

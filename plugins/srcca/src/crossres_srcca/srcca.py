@@ -20,6 +20,10 @@ leaves open is settled thus:
 - Solutions of equal correlation are ordered by variance. With fewer pictures than pixels, that
   is all of CCA's solutions.
 - Whether a probe is compared with the large gallery faces or the small ones is a parameter.
+
+With ``matcher``, the methods leave the paper in four ways. They couple that matcher's embeddings,
+both sides get a ridge, smoothness is that of `crossres_srcca.feature_solver`, and the variates are
+weighted by their correlations and compared by their cosine.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -28,10 +32,12 @@ from typing import ClassVar, Literal, Self
 import attrs
 import numpy as np
 
-from crossres import Array, Degradation, Images, State, Training, params
-from crossres.numerics.coupled import DIMENSIONS, Coupled
+from crossres import Array, Degradation, Images, State, params
+from crossres.coupling import Coupling, Pairs
+from crossres.numerics.coupled import DIMENSIONS
 from crossres.numerics.distance import negative_distance
 from crossres_srcca import citations
+from crossres_srcca.feature_solver import feature_solver
 from crossres_srcca.solver import solver
 
 ALPHAS = tuple(2.0**power for power in range(-10, 11, 2))
@@ -39,7 +45,7 @@ ALPHAS = tuple(2.0**power for power in range(-10, 11, 2))
 
 
 @attrs.frozen(kw_only=True)
-class CCA(Coupled):
+class CCA(Coupling):
     """Canonical correlation analysis between small and large faces.
 
     Attributes
@@ -47,11 +53,14 @@ class CCA(Coupled):
     neighbour_rule
         Where a probe's nearest neighbour is sought: among the projections of the ``high``
         gallery pictures, of those pictures shrunk to ``low`` resolution, or of ``both``.
+    ridge
+        With a matcher: the ridge on both sides, as a multiple of their mean variance.
     """
 
     title: ClassVar[str] = "CCA"
 
     neighbour_rule: Literal["high", "low", "both"] = "high"
+    ridge: float = params.number(1.0, at_least=1e-9)
 
     default_grid: ClassVar[Mapping[str, Sequence[float]]] = {"dimensions": DIMENSIONS}
 
@@ -61,10 +70,13 @@ class CCA(Coupled):
         return 0.0, 0.0
 
     @classmethod
-    def fitter(cls, settings: Sequence[Self], train: Training) -> Callable[[Self], State]:
-        solve = solver(settings, train)
+    def fitter(cls, settings: Sequence[Self], train: Pairs) -> Callable[[Self], State]:
         # Noise would only blur the gallery, and would make a picture's features vary.
         degradation = attrs.evolve(train.degradation, noise=0.0).as_state()
+        if matcher := settings[0].matcher:
+            on_features = feature_solver(train, matcher)
+            return lambda own: {**on_features(own, own.ridge, *own.alphas), **degradation}
+        solve = solver(settings, train)
         return lambda setting: solve(setting, *setting.alphas) | degradation
 
     def project_high(self, state: State, high: Images) -> Array:
@@ -72,7 +84,7 @@ class CCA(Coupled):
         if self.neighbour_rule != "low":
             views.append(super().project_high(state, high))
         if self.neighbour_rule != "high":
-            height, width, _ = state["low_mean"].shape
+            height, width = state["low_shape"] if self.matcher else state["low_mean"].shape[:2]
             degradation = Degradation.from_state(state)
             low = degradation.apply(high, (height, width), np.random.default_rng(0))
             views.append(self.project_low(state, low))

@@ -9,7 +9,7 @@ import numpy as np
 from crossres.camera import Capture
 from crossres.degradation import Degradation
 from crossres.faces.faces import Faces
-from crossres.frames import ARCFACE, Frame, cut_finely, cut_small
+from crossres.frames import ARCFACE, Frame, Square, cut_finely, cut_small
 from crossres.methods.finders import CheckedAligner
 from crossres.numerics.batching import batches
 from crossres.numerics.pixels import (
@@ -121,11 +121,17 @@ def captures(
     purpose: str = "probe",
 ) -> list[Capture]:
     """Return the camera's frames of one face, with a draw that depends on that face alone."""
-    square = faces.square(row, ARCFACE)
+    rng = camera_draw(faces.ids[row].decode(), faces.square(row, ARCFACE), seed, purpose)
+    return degradation.capture(faces.picture(row), faces.face(row), frame, size, rng)
+
+
+def camera_draw(
+    identity: str, square: Square, seed: int, purpose: str = "probe"
+) -> np.random.Generator:
+    """Return the generator for the face at a square of the picture that has an id."""
     # Where a group photo shows several people, each has a draw of their own.
     place = [round(x / square.side) for x in (square.centre.real, square.centre.imag)]
-    rng = seeded(seed, purpose, faces.ids[row].decode(), place)
-    return degradation.capture(faces.picture(row), faces.face(row), frame, size, rng)
+    return seeded(seed, purpose, identity, place)
 
 
 def _twin(face: Bytes, rng: np.random.Generator) -> Bytes:
