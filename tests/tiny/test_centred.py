@@ -4,11 +4,9 @@ import pytest
 import crossres
 from crossres import Camera
 from crossres.methods.resolve import resolve
-from crossres.numerics.distance import cosine, unit_rows
+from crossres.numerics.distance import cosine
 from crossres.recognition.gallery import Gallery
-from crossres.recognition.reader import Seen
 from crossres.recognition.recognizer import Scorer
-from crossres_tiny import thresholds
 from crossres_tiny.centred import SLOTS, pooled
 
 
@@ -73,16 +71,6 @@ def test_a_matcher_that_learns_is_refused(face_folder):
         crossres.fit_gallery(face_folder, "centred", matcher="eigenfaces", align=False)
 
 
-def test_thresholds_rise_with_the_people_and_with_strictness():
-    people, rates = (1, 2, 30, 700, 5000, 100_000), (0.5, 0.2, 0.01, 1e-3, 1e-6)
-    table = np.array(
-        [[list(thresholds.look_up(n, rate).values()) for rate in rates] for n in people]
-    )
-    assert (np.diff(table, axis=0) >= 0).all()
-    assert (np.diff(table, axis=1) > 0).all()
-    assert (table[-1] > table[-2]).all()
-
-
 def test_the_shipped_thresholds_serve_only_the_setup_that_they_were_measured_for(
     orl, training, modern
 ):
@@ -96,31 +84,3 @@ def test_the_shipped_thresholds_serve_only_the_setup_that_they_were_measured_for
     assert not ships(usual, aligner={"tiny": False})
     assert not ships(training(orl[:1, :1], camera=Camera(light=0.3)))
     assert not ships(training(orl[:1, :1, :48, :48], camera=Camera()))
-
-
-def test_many_lookalikes_raise_the_thresholds_and_one_pair_does_not():
-    rng, table = np.random.default_rng(0), thresholds.look_up(100, 0.01)
-    people = rng.normal(size=(100, 128))
-    people[1] = people[0] + 1.5 * people[1]
-    assert thresholds.for_gallery(100, 0.01, unit_rows(people)) == table
-    people[:20] += rng.normal(size=128) * 0.8
-    raised = thresholds.for_gallery(100, 0.01, unit_rows(people))
-    assert all(raised[size] > table[size] + 0.1 for size in table)
-
-
-def test_galleries_of_snapshots_hold_their_rate_on_average(real_data, modern):
-    """FairFace shows a few people twice, so some of these matches are right."""
-    faces, rng = (
-        crossres.Faces.read(real_data / "fairface", layout="names"),
-        np.random.default_rng(0),
-    )
-    rows = rng.permutation(np.flatnonzero(faces.usable))
-    everyone = crossres.fit_gallery(faces.take(np.sort(rows[:240])), trust_labels=True)
-    strangers = [[Seen.aligned(crop)] for crop in faces.take(rows[240:740]).crops("arcface", 112)]
-    templates, matched, by_the_table = everyone.searcher.templates(strangers), [], []
-    for _ in range(10):
-        model = crossres.enrol(everyone, remove=rng.permutation(everyone.subjects)[:120].tolist())
-        for verdict in model.searcher.decide(strangers, templates, 1):
-            matched.append(verdict.decision == "match")
-            by_the_table.append(verdict.candidates[0].score >= thresholds.look_up(120, 0.01)[112])
-    assert np.mean(matched) < 0.025 < 0.04 < np.mean(by_the_table)

@@ -282,8 +282,10 @@ def check(method: Choice, *, size: int = SIZE, high_size: int = HIGH_SIZE) -> Fi
     ----------
     method
         An instance, the name of an installed method, or a table of ``name`` and parameters.
-    size, high_size
-        The sides of the small and the large pictures.
+    size
+        The side of the small pictures.
+    high_size
+        The side of the large ones.
     """
     return Findings(run_checks(method, size, high_size))
 

@@ -88,13 +88,17 @@ def outputs_of(method: Method, state: State, case: Case) -> list[Output]:
             _each("features", "p", partial(comparer.features, state), probes),
             _each("features", "g", partial(comparer.features, state), gallery),
         ]
+        searching = state
         if "adapt" in method.can.calls and probes.ok.any():
             # Any fixed mean will do, so that the answers of a part can be set beside the whole's.
             mean = step(state, case.train.high[:2], shape).values.mean(axis=0, dtype=np.float32)
-            adapted = comparer.compare(
-                comparer.adapt(state, mean, 2), probes.values, gallery.values
-            )
+            searching = comparer.adapt(state, mean, 2)
+            adapted = comparer.compare(searching, probes.values, gallery.values)
             found.append(Output("compare, after adapt,", "pg", adapted))
+        if "evidence" in method.can.calls and probes.ok.all():
+            found.append(
+                Output("evidence", "pg", comparer.evidence(searching, probes.values, scores))
+            )
         comparer.thresholds(state, len(gallery.ok), 0.01, gallery.values)
     if isinstance(method, CheckedMatcher) and "embed" in method.can.calls:
         embeddings = method.embed(state, case.high)

@@ -3,13 +3,12 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-import numpy as np
-
 from crossres.errors import InputError
 from crossres.faces.faces import Faces
 from crossres.recognition.builder import Builder, Enrolment, number_people
-from crossres.recognition.calibration.calibrator import SAMPLE, Calibrator
+from crossres.recognition.calibration.calibrator import Calibrator
 from crossres.recognition.calibration.strangers import Strangers
+from crossres.recognition.calibration.thresholds import SAMPLE
 from crossres.recognition.gallery import Gallery
 from crossres.recognition.reader import Reader
 from crossres.recognition.recognizer import Recognizer
@@ -44,8 +43,7 @@ def assemble(
         raise InputError("the matcher could enrol none of the gallery's pictures")
     reader = Reader(builder.setup, recognizer.frame, builder.aligner)
     named = list(filter(None, subjects))
-    people, firsts = np.unique(gallery.owners, return_index=True)
-    sample = gallery.templates[firsts[people < min(SAMPLE, len(named))]]
+    sample = gallery.firsts(min(SAMPLE, len(named)))
     calibrator = Calibrator(fitted, reader, named, sample, doubles, fpir, builder.tools.progress)
     calibration, strangers = calibrator.first(builder, gallery, others)
     return Assembly(Searcher(fitted, reader, gallery, subjects, calibration), enrolment, strangers)

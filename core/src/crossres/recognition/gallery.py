@@ -122,6 +122,11 @@ class Gallery(Owned):
             total += np.tensordot(weights[rows], self.templates[rows].astype(np.float32), 1)
         return total
 
+    def firsts(self, people: int) -> Array:
+        """Return the first template of each of the first so many people who have one."""
+        owners, rows = np.unique(self.owners, return_index=True)
+        return self.templates[rows[owners < people]]
+
     def adapted(self, scorer: Scorer) -> Scorer:
         """Return a scorer that is ready to search this gallery."""
         if "adapt" not in scorer.comparer.can.calls:

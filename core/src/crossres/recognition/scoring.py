@@ -15,12 +15,13 @@ from crossres.faces.pairs import Pairs
 from crossres.numerics.batching import batches
 from crossres.numerics.pixels import Array, Rows
 from crossres.recognition.gallery import Gallery, Probes
-from crossres.recognition.metrics import identification, verification
+from crossres.recognition.metrics import evidence, identification, verification
 from crossres.recognition.recognizer import Scorer
 
 Arrays: TypeAlias = dict[str, Array]
 
 _ROWS_AT_ONCE = 256
+_IMPOSTORS_KEPT = 10_000  # About so many are turned into likelihood ratios.
 
 
 @attrs.frozen(eq=False)
@@ -84,7 +85,28 @@ def tally(scores: Array, tile: Tile, truth: Truth, genuine: Array | None) -> Arr
     for part in batches(len(own), _ROWS_AT_ONCE):
         ahead[own[part]] = (scores[rows[part]] >= genuine[own[part], None]).sum(axis=1)
     impostors = verification.count_impostors(genuine, scores if truth.is_open else scores[:0])
+    places = sampled_impostors(tile, truth)
+    counted |= {"sample": scores[*(places - [tile.probes[0], tile.columns[0]]).T]}
     return {**counted, "genuine": genuine, "ahead": ahead, **impostors._asdict()}
+
+
+def sampled_impostors(tile: Tile, truth: Truth) -> Rows:
+    """Return the probe and the column of some pairs of two people, from all over the matrix."""
+    total = truth.probes * truth.columns
+    places = np.arange(0, total, max(1, total / _IMPOSTORS_KEPT)).astype(np.int64)
+    if total > _IMPOSTORS_KEPT:  # An even step could hit the same few columns in every row.
+        probes = places // truth.columns
+        places = probes * truth.columns + (places + 7919 * probes) % truth.columns
+    places = places[~np.isin(places, truth.mated @ [truth.columns, 1])]
+    pairs = np.column_stack(np.divmod(places, truth.columns))
+    starts, stops = np.transpose([tile.probes, tile.columns])
+    return np.asarray(pairs[((pairs >= starts) & (pairs < stops)).all(axis=1)])
+
+
+def ratio_arrays(ratios: Array, same: Array) -> Arrays:
+    """Return the likelihood ratios of some pairs, as an outcome keeps them."""
+    kinds = {"mated_ratios": same, "impostor_ratios": ~same}
+    return {name: np.sort(ratios[own]).astype(np.float32) for name, own in kinds.items()}
 
 
 def outcome(tiles: Sequence[Tile], tallies: Sequence[Arrays], truth: Truth) -> Arrays:
@@ -103,6 +125,14 @@ def outcome(tiles: Sequence[Tile], tallies: Sequence[Arrays], truth: Truth) -> A
     np.maximum.at(mate, probes, genuine)
     arrays = {"objective": objective(ranks, truth), "ranks": ranks, "precision": precision}
     arrays |= {"mate": mate, "top": top, "best": best}
+    # The probes of one person are in one fold.
+    people = np.arange(truth.probes)
+    people[probes[::-1]] = truth.mated[::-1, 1]
+    folds = np.unique(people, return_inverse=True)[1] % 2
+    whose = np.concatenate([probes, *(sampled_impostors(tile, truth)[:, 0] for tile in tiles)])
+    scores = np.concatenate([genuine, *(counted["sample"] for counted in tallies)])
+    same = np.arange(len(scores)) < len(genuine)
+    arrays |= ratio_arrays(evidence.cross_validated_ratios(scores, same, folds[whose]), same)
     if truth.is_open:
         total = truth.probes * truth.columns - len(genuine)
         arrays |= _error_rates(genuine, verification.Impostors(*map(np.asarray, (*counts, total))))
@@ -141,6 +171,9 @@ def pairs_outcome(scores: Array, pairs: Pairs) -> Arrays:
         "objective": np.array([[right.mean(), 0.0]]),
         "scores": scores,
         "right": right,
+        **ratio_arrays(
+            evidence.cross_validated_ratios(scores, pairs.same, pairs.folds), pairs.same
+        ),
         **_error_rates(genuine, verification.count_impostors(genuine, scores[~pairs.same])),
     }
 

@@ -22,8 +22,9 @@ from crossres.numerics.distance import unit_rows
 from crossres.numerics.pixels import shape_of
 from crossres.numerics.whitening import Whitening, centre_of, fit_whitening
 from crossres_tiny.copies import pooled_shapes, small_copies
-from crossres_tiny.features import LARGE, ProbeNetwork, frame_weight, shares, unit_embeddings
+from crossres_tiny.features import ProbeNetwork, frame_weight, shares, unit_embeddings
 
+_LARGE = 48  # From this side on, no copy takes part in a probe's score.
 _SHARP, _SYNTHESIS = 1.3, 1.0
 _MOST_PICTURES = 400
 _FACES_AT_ONCE = 8
@@ -78,7 +79,7 @@ class Adapted:
         shapes = [(s, s) for s in train.sizes] if len(train.sizes) > 1 else [shape_of(train.low)]
         state = _named("matcher", self.matcher.fit(train, rng))
         state |= train.degradation.as_state()
-        state["shapes"] = np.array([s for s in shapes if min(s) < LARGE], np.int64).reshape(-1, 2)
+        state["shapes"] = np.array([s for s in shapes if min(s) < _LARGE], np.int64).reshape(-1, 2)
         rows = np.sort(np.argsort(~train.gallery, kind="stable")[:_MOST_PICTURES])
         subjects, faces = train.subjects[rows], train.high[rows]
 
@@ -109,7 +110,7 @@ class Adapted:
 
     def project_low(self, state: State, low: Images) -> Array:
         size = min(shape_of(low))
-        *parts, plain = shares([*map(min, _shapes(state))], size)
+        *parts, plain = shares([*map(min, _shapes(state)), _LARGE], size)
         whitenings = [Whitening.from_state(state, f"slot{slot}") for slot in range(len(parts))]
         width, total = len(state["centre"]), 1 + _SHARP
         columns = [np.zeros((len(low), len(whiten.centre))) for whiten in whitenings]

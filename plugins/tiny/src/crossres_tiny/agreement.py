@@ -2,7 +2,7 @@
 
 Tiny faces of two people can have a higher cosine than those of one. So the mean cosine between the
 groups is held against the mean within them, and the answer is in units of its own doubt. The
-constants were chosen on ChokePoint's walks, and ``benchmarks/agreement.py`` measures the errors there.
+constants were chosen on ChokePoint's walks, where ``benchmarks/agreement.py`` measures them.
 """
 
 import math

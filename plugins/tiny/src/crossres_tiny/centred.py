@@ -13,7 +13,7 @@ from crossres.numerics.pixels import shape_of, to_bytes
 from crossres.numerics.resize import resize
 from crossres.numerics.whitening import Whitening
 from crossres_tiny.copies import small_copies
-from crossres_tiny.features import LARGE, frame_weight, shares, unit_embeddings
+from crossres_tiny.features import PRIOR_PEOPLE, frame_weight, shares, unit_embeddings
 
 COPIED = (8, 12, 16, 24, 32)
 """The sides at which a gallery picture is copied."""
@@ -21,8 +21,10 @@ COPIED = (8, 12, 16, 24, 32)
 SLOTS = {8: (1, 1, 0, 0, 0), 16: (0, 0.7, 1, 1, 0.7), 24: (0, 0, 0.5, 1, 1)}
 """The sides of probe that a template has a slot for, with the weight of each side's copies."""
 
+LARGE = 64
+"""From this side on, the matcher itself embeds a probe, and no copy takes part in its score."""
+
 _SHARP = 1.1  # The weight of the second cosine.
-_PRIOR_PEOPLE = 5
 _OVERSAMPLING = 3  # A camera needs no finer picture than this, and is slow on one.
 
 
@@ -42,7 +44,7 @@ class Centred:
     its own embedding             1.1
     ============================  ======
 
-    A probe between two sizes blends their scores. From 48 px on, the second cosine is all. Both
+    A probe between two sizes blends their scores. From 64 px on, the second cosine is all. Both
     sides of a cosine are centred on the gallery's mean, which takes away what its people have in
     common. That mean is shrunk as if five average people were enrolled too, because a face less
     its own mean is nothing. The frames of a track are averaged before that, and in footage of
@@ -83,7 +85,8 @@ class Centred:
         return self._centred_on(state, np.zeros(_edges(state)[-1], np.float32))
 
     def adapt(self, state: State, mean: Array, people: int) -> State:
-        return self._centred_on(state, mean * (people / (people + _PRIOR_PEOPLE)))
+        centre = mean * (people / (people + PRIOR_PEOPLE))
+        return {**self._centred_on(state, centre), "people": np.array(people)}
 
     def project_high(self, state: State, high: Images) -> Array:
         copies = self.embed_copies(high, Degradation.from_state(state), len(state["sharp"]))
@@ -109,8 +112,7 @@ class Centred:
         small, large = np.hsplit(probes[:, :-2], edges[:1])
         *slots, sharp = np.hsplit(gallery, edges[:-1])
         *slot_centres, sharp_centre = np.split(state["centre"], edges[:-1])
-        parts = (part.astype(np.float32)[:, None] for part in shares(list(SLOTS), probes[:, -2]))
-        *slot_shares, large_share = parts
+        *slot_shares, large_share = slot_shares_of(probes[:, -2]).astype(np.float32)[..., None]
 
         # Every probe meets the sharp embeddings, so its parts in that cosine are added up first.
         against_sharp = large_share * unit_rows(large - state["sharp"] - sharp_centre)
@@ -132,7 +134,8 @@ class Centred:
         for part, has in _parts(state, frames):
             pooled[part] = np.average(frames[has, part], axis=0, weights=weights[has])
         pooled[-2] = np.exp(np.average(np.log(frames[:, -2]), weights=weights))
-        pooled[-1] = weights.sum()
+        # A mean and not a sum, so that a frame which is repeated counts for no more than once.
+        pooled[-1] = np.average(weights, weights=weights)
         return pooled
 
     def recentre(self, state: State, probe: Array, others: Array) -> Array:
@@ -141,7 +144,7 @@ class Centred:
         own = [part for part, _ in _parts(state, probe[None])]
         for part, has in _parts(state, others):
             if part in own:
-                moved[part] -= offsets[has, part].sum(axis=0) / (has.sum() + _PRIOR_PEOPLE)
+                moved[part] -= offsets[has, part].sum(axis=0) / (has.sum() + PRIOR_PEOPLE)
         return moved
 
     def embed_sharp(self, high: Images) -> Array:
@@ -172,6 +175,8 @@ class Centred:
             embeddings = self.matcher.embed({}, low)
             large, weights = unit_rows(embeddings), self.matcher.weigh({}, embeddings)
         if size < LARGE:
+            if size > max(COPIED):
+                views = [np.clip(resize(view, (max(COPIED),) * 2), 0, 1) for view in views]
             features = np.stack([self._embed_small(view) for view in views])
             small = unit_embeddings(features, width).mean(axis=0)
             weights = self._weigh_small(features[0])
@@ -193,7 +198,7 @@ class Centred:
 
     def _expected(self, state: State, sizes: Array) -> Array:
         """Return the mean features, as a small face and as a large one, of probes of some sizes."""
-        *slot_shares, large_share = shares(list(SLOTS), sizes)
+        *slot_shares, large_share = slot_shares_of(sizes)
         slot_shares[-1] = slot_shares[-1] + large_share
         small = np.transpose(slot_shares) @ [state[f"slot{side}_probe_centre"] for side in SLOTS]
         large = state["sharp"] + state["centre"][-len(state["sharp"]) :]
@@ -213,6 +218,11 @@ class Centred:
 
     def _weigh_small(self, features: Array) -> Array:
         return self.matcher.weigh({}, features)
+
+
+def slot_shares_of(sizes: Array) -> Array:
+    """Return the part that each slot, and then the matcher alone, has in some probes' scores."""
+    return shares([*SLOTS, LARGE], sizes)
 
 
 def pooled(copies: Array, side: int) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from crossres import Array, Camera, Degradation, Images, State, params
 from crossres.numerics.distance import unit_rows
-from crossres_tiny import agreement, thresholds
+from crossres_tiny import agreement, evidence, thresholds
 from crossres_tiny.centred import Centred
 from crossres_tiny.features import ProbeNetwork
 from crossres_tiny.probe_net import ProbeNet
@@ -21,12 +21,12 @@ _LEAST_SIDE = 96  # Of the gallery's crops, for which the thresholds were measur
 
 @attrs.frozen
 class CentredNet(Centred):
-    """`centred`, with a network for tiny faces, shipped statistics and shipped thresholds.
+    """`centred`, with a network for tiny faces, shipped statistics and a shipped calibration.
 
     The network embeds the small probes and the copies. Both are *whitened* for the first cosine,
     which discounts the ways in which copies of one picture differ. ``scripts/measure_centred.py``
-    measured that whitening on FairFace, and the thresholds on four sets. ``crossres plugins
-    centred`` describes the scores and the other parameters.
+    measured that whitening on FairFace, and the thresholds and likelihood ratios on four sets.
+    ``crossres plugins centred`` describes the scores and the other parameters.
 
     Attributes
     ----------
@@ -59,7 +59,12 @@ class CentredNet(Centred):
         if not as_measured:
             return None
         sharp = sample[:, -len(state["sharp"]) :].astype(np.float32)
-        return thresholds.for_gallery(people, fpir, unit_rows(sharp - sharp.mean(axis=0)))
+        return thresholds.for_gallery(people, fpir, thresholds.Traits.of(sharp))
+
+    def evidence(self, state: State, probes: Array, scores: Array) -> Array:
+        """Return the likelihood ratio of each of some probes' scores, as a power of ten."""
+        conditions = evidence.Conditions.of(probes, len(state["sharp"]), int(state["people"]))
+        return evidence.ratios(conditions, scores)
 
     def agreement(self, state: State, one: Array, other: Array) -> float:
         """Tell whether two groups of frames show one person."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from crossres import Array, Projector, State
 
-LARGE = 48
-"""From this side on, the matcher itself embeds a probe, and no copy takes part in its score."""
+PRIOR_PEOPLE = 5
+"""A mean of people is shrunk as if so many average ones were among them."""
 
 _FULL_WEIGHT = 32
 
@@ -20,15 +20,17 @@ class ProbeNetwork(Projector, Protocol):
         """Return how much each of its outputs counts in a track."""
 
 
-def shares(sides: Sequence[int], size: Array | int) -> list[Array]:
-    """Return the part that each of some sides, and then `LARGE`, has in a probe's score."""
-    knots = np.log([*sides, LARGE])
-    return [np.interp(np.log(size), knots, row) for row in np.eye(len(knots))]
+def shares(knots: Sequence[float], values: Array | float) -> Array:
+    """Return the (knots, ...) parts that some knots have in values between them, in the logarithm.
+
+    A value beyond the knots belongs wholly to the nearest.
+    """
+    return np.array([np.interp(np.log(values), np.log(knots), row) for row in np.eye(len(knots))])
 
 
-def frame_weight(size: int) -> float:
+def frame_weight(size: Array | int) -> Array:
     """Return how much a frame counts in its track, so that small ones do not drown a larger one."""
-    return min(1, size / _FULL_WEIGHT) ** 4
+    return np.asarray(np.minimum(1, size / _FULL_WEIGHT) ** 4)
 
 
 def unit_embeddings(features: Array, width: int) -> Array:

@@ -30,8 +30,8 @@ _BUST = 1.1 * (_SAMPLES - 0.5) + 1j * (2.2 * _SAMPLES[:, None] - 0.7)
 class PathAndColour:
     """Link each face to the track that expects it there, at that size and in those colours.
 
-    A face and a track are linked if each is the other's best choice. A track ends where another link
-    is about as good, because a wrong one would mix two people.
+    A face and a track are linked if each is the other's best choice. A track ends where another
+    link is about as good, because a wrong one would mix two people.
 
     Parameters
     ----------

@@ -33,9 +33,6 @@ from crossres.recognition.reader import Reader
 from crossres.recognition.recognizer import Fitted
 from crossres.storage.digest import seeded
 
-SAMPLE = 1000
-"""How many people's templates a method gets, to suit its shipped thresholds to a gallery."""
-
 
 @attrs.frozen(eq=False, slots=False)
 class Calibrator:

@@ -25,6 +25,9 @@ from crossres.recognition.recognizer import Scorer, blaming
 TIE = 1e-5
 """Scores this close, relative to their size, may differ by rounding alone."""
 
+SAMPLE = 1000
+"""How many people's templates a method gets, to suit its shipped thresholds to a gallery."""
+
 _BLOCK = 4096
 _ANY_SCORE, _TINY = -1e30, 1e-20
 
@@ -65,6 +68,8 @@ class Calibration:
     def __attrs_post_init__(self) -> None:
         if not self.sizes or list(self.sizes) != sorted(set(self.sizes)):
             raise ValueError("its sizes are not in rising order")
+        if len(self.margins) not in (0, len(self.sizes)):
+            raise ValueError("it does not have a margin for each size")
         if self.thresholds.dtype.kind != "f" or self.thresholds.shape[:-1] != (len(self.sizes),):
             raise ValueError("it does not have thresholds for each size")
 
@@ -87,12 +92,17 @@ class Calibration:
 
     def raised(self, margins: Sequence[float], strangers: int) -> Self:
         """Return shipped thresholds with a margin added at each size."""
-        if len(margins) != len(self.sizes):
-            return self
         thresholds = self.thresholds + np.array(margins)[:, None]
         return attrs.evolve(
             self, thresholds=thresholds, margins=tuple(margins), strangers=strangers
         )
+
+    def with_margins_of(self, old: "Calibration") -> Self:
+        """Return shipped thresholds with the margins of earlier ones, whatever their sizes."""
+        if not old.margins:
+            return self
+        margins = np.interp(np.log(self.sizes), np.log(old.sizes), old.margins)
+        return self.raised(margins.tolist(), old.strangers)
 
     def at(self, sizes: Rows, people: Rows, *, blend: bool) -> Array:
         """Return the thresholds of some (frames, k) people, at each frame's size.
