@@ -94,3 +94,8 @@ def originals(faces):
     with closing(Cache(lasting=False)) as cache:
         numbers = find_originals(faces, cache, "")
     return numbers, describe_copies(faces, numbers)
+
+
+def portraits(roll, subjects):
+    """Return the kept picture of each of some people."""
+    return {name: roll.pictures[card.picture] for name, card in roll.portraits(subjects).items()}

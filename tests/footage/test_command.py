@@ -104,7 +104,7 @@ def test_plugins_find_and_follow_the_faces(saved, frames, tmp_path, add_plugin):
             since: float = 0
 
             def start(self):
-                return lambda time, picture, faces: [7 if time >= self.since else None for _ in faces]
+                return lambda time, _, faces: [7 if time >= self.since else None] * len(faces)
     """
     add_plugin("mine", source, detectors="{'bright': Bright}", trackers="{'late': Late}")
     clip = film(tmp_path / "a.mp4", frames, 10)

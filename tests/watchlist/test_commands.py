@@ -53,16 +53,16 @@ def test_fit_then_identify():
         "identify model.npz a.png bad.png b.png big.png stranger.png flat.png --csv"
     )
     heading, *rows = csv.reader(table.splitlines())
-    assert (
-        ",".join(heading)
-        == "probe,decision,subject,score,face,x,y,width,height,threshold,reason,start,end,frames,time"
+    assert ",".join(heading) == (
+        "probe,decision,subject,score,face,x,y,width,height,"
+        "threshold,reason,log10_lr,start,end,frames,time"
     )
     assert [row[:3] for row in rows] == [
         ["a.png", "match", "'=1+1"],
         ["b.png", "match", "007"],
         ["big.png", "match", "Zoë, K"],
         ["stranger.png", "no-match", ""],
-        ["flat.png", "no-match", ""],
+        ["flat.png", "undecided", ""],
     ]
     assert rows[2][4:9] == ["1", "0", "0", "24", "24"]
     assert (status, rows[4][3]) == (1, "")

@@ -8,6 +8,7 @@ from crossres import ConfigError, Faces, InputError, Unavailable
 from crossres.numerics.pixels import flatten, to_bytes
 from crossres.numerics.resize import resize
 from crossres.records import Face
+from support import portraits
 
 
 def people(faces, numbers):
@@ -95,7 +96,9 @@ def test_nothing_of_a_removed_person_stays_in_the_file(faces, tmp_path, method):
         assert all(trace in path.read_bytes() for trace in traces)
         changed = crossres.enrol(path, remove=card.subject)
         assert not any(trace in path.read_bytes() for trace in traces)
-        assert changed.contents.roll.portraits(changed.subjects) == roll.portraits(changed.subjects)
+        assert portraits(changed.contents.roll, changed.subjects) == portraits(
+            roll, changed.subjects
+        )
         revisions.append(changed.revisions[path])
     assert revisions[0] == revisions[1]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["0.npz", "35.npz"]

@@ -22,7 +22,7 @@ from crossres.numerics.pixels import to_bytes
 from crossres.watchlist import archive, database
 from crossres.watchlist.header import refuse_programs
 from crossres.watchlist.roll import key_of
-from support import crossres_command
+from support import crossres_command, portraits
 
 RELEASED = Path(__file__).with_name("format-2")
 
@@ -173,7 +173,7 @@ def test_large_states_and_pictures_on_the_disk_come_back_whole(model, tmp_path, 
     crossres.load(tmp_path / "a").save(tmp_path / "b")
     copy, probes = crossres.load(tmp_path / "b"), faces([3])[0]
     assert copy.search(probes) == model.search(probes)
-    assert copy.contents.roll.portraits(["p3"]) == model.contents.roll.portraits(["p3"])
+    assert portraits(copy.contents.roll, ["p3"]) == portraits(model.contents.roll, ["p3"])
 
 
 def test_a_large_model_is_changed_without_its_templates_and_still_searches(

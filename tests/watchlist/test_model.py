@@ -48,7 +48,8 @@ def test_a_version_1_file_still_answers_as_it_did(faces):
 
 def test_a_flat_probe_has_no_score(model):
     (found,) = model.identify(np.full((1, 8, 8), 77, np.uint8))
-    assert (found.decision, found.score, found.candidates) == ("no-match", None, [])
+    assert (found.decision, found.score, found.candidates) == ("undecided", None, [])
+    assert "flat" in found.reason
 
 
 def test_without_its_matchers_weights_a_model_synthesizes_and_fit_stops(

@@ -15,6 +15,7 @@ import pytest
 from click.testing import CliRunner
 
 import crossres
+import support
 from crossres.cli import app
 from crossres.watchlist import format_2
 from support import read_rows
@@ -84,7 +85,7 @@ def test_a_format_2_model_is_whole_in_the_new_format(format_2_name, tmp_path, mo
     assert CliRunner().invoke(app, ["enrol", path]).exit_code == 0
     model = crossres.load(path)
     assert (model.contents.version, model.notes) == (3, ())
-    kept = model.contents.roll.portraits(model.subjects)
+    kept = support.portraits(model.contents.roll, model.subjects)
     assert list(kept.values()) == [portrait.tobytes() for portrait in portraits if len(portrait)]
     assert_same_answers(FORMAT_2, format_2_name, "--top", "3")
 

@@ -33,12 +33,14 @@ if TYPE_CHECKING:
     from crossres.conformance.checks import check
     from crossres.faces.faces import Faces
     from crossres.faces.pictures import read_picture
+    from crossres.recognition.probe_maker import ProbeMaker
     from crossres.recognition.searcher import Candidate
     from crossres.storage.cache import scratch_folder
     from crossres.study.api import run
     from crossres.study.experiment.schema import Experiment
     from crossres.study.report.results import Results, load_results
     from crossres.watchlist.changes import enrol
+    from crossres.watchlist.compare import compare
     from crossres.watchlist.fit import fit, fit_gallery
     from crossres.watchlist.load import load
     from crossres.watchlist.model import Model
@@ -64,6 +66,7 @@ __all__ = [
     "Matcher",
     "Model",
     "Offers",
+    "ProbeMaker",
     "Projector",
     "Results",
     "Shape",
@@ -75,6 +78,7 @@ __all__ = [
     "Unavailable",
     "Unsupported",
     "check",
+    "compare",
     "enrol",
     "fit",
     "fit_gallery",
@@ -93,9 +97,11 @@ _LAZY = {
     "Experiment": "crossres.study.experiment.schema",
     "Faces": "crossres.faces.faces",
     "Model": "crossres.watchlist.model",
+    "ProbeMaker": "crossres.recognition.probe_maker",
     "Results": "crossres.study.report.results",
     "Sighting": "crossres.watchlist.sightings",
     "check": "crossres.conformance.checks",
+    "compare": "crossres.watchlist.compare",
     "enrol": "crossres.watchlist.changes",
     "fit": "crossres.watchlist.fit",
     "fit_gallery": "crossres.watchlist.fit",

@@ -8,6 +8,7 @@ import sys
 import click
 
 from crossres.cli import cache, conformance, data, identify, plugins, study, watchlist
+from crossres.cli.terminal import ARGUMENTS
 from crossres.errors import CrossresError
 
 _PLAIN = str.maketrans({"†": "+", "±": "+/-", "\N{EN DASH}": "-"})
@@ -18,6 +19,10 @@ class _Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[ARGUMENTS] = list(args)
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -44,6 +49,7 @@ for command in (
     watchlist.info,
     watchlist.synthesize,
     identify.identify,
+    identify.compare,
     plugins.plugins,
     conformance.check,
     conformance.new_plugin,

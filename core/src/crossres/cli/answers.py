@@ -1,4 +1,4 @@
-"""The answers of ``identify``, as lines or as CSV. Each is written as soon as it is found."""
+"""The answers of a search, as lines or as CSV. Each is written as soon as it is found."""
 
 import csv
 import io
@@ -13,11 +13,13 @@ import click
 from crossres.cli.terminal import note, shown
 from crossres.faces.video import clock
 from crossres.storage.text import spreadsheet_text
+from crossres.watchlist import wording
+from crossres.watchlist.model import Model
 from crossres.watchlist.sightings import Sighting
 
 _FIRST = ("probe", "decision", "subject", "score", "face", "x", "y", "width", "height")
 _RANKED = ("rank", "candidate")
-_LAST = ("threshold", "reason", "start", "end", "frames", "time")
+_LAST = ("threshold", "reason", "log10_lr", "start", "end", "frames", "time")
 
 
 @attrs.define(kw_only=True)
@@ -28,12 +30,16 @@ class Answers:
     ----------
     ranked
         Whether the candidates are listed.
+    in_words
+        Whether each line is followed by what its score means.
     answered, errors
         The files that gave an answer, and the problem with each that has one.
     """
 
+    model: Model
     as_csv: bool
     ranked: bool
+    in_words: bool
     answered: set[Path | int] = attrs.Factory(set)
     errors: dict[Path | int, str] = attrs.Factory(dict)
     _notes: dict[str, None] = attrs.Factory(dict)
@@ -41,6 +47,8 @@ class Answers:
         lambda: defaultdict(lambda: defaultdict(list))
     )
     _unnamed: int = 0
+    _searches: int = 0
+    _weighed: bool = False
 
     def begin(self) -> None:
         """Print the header of a CSV."""
@@ -59,6 +67,8 @@ class Answers:
         else:
             print("\n".join(self._lines(found)), flush=True)
         self.answered.add(found.probe)
+        self._searches += 1
+        self._weighed |= found.log10_lr is not None
         if found.reason and self.as_csv:
             self._notes[f"Undecided where {found.reason}."] = None
         if rate := found.assumed_rate:
@@ -78,6 +88,10 @@ class Answers:
             click.echo(line, err=self.as_csv)
         for sentence in self._notes:
             note(sentence)
+        if self._searches and (calibration := self.model.calibration).holds:
+            note(wording.false_matches(self._searches, calibration.fpir))
+        if self._weighed:
+            note(f"{wording.among(self.model.searcher.gallery.count)} {wording.LIMITS}")
         if self.ranked and not self.as_csv:
             note("A candidate is a lead, not an identification.")
 
@@ -97,22 +111,21 @@ class Answers:
             yield row
             return
         for rank, candidate in enumerate(found.candidates, 1):
-            own = {"score": candidate.score, "threshold": candidate.threshold}
+            own = {key: getattr(candidate, key) for key in ("score", "threshold", "log10_lr")}
             yield row | own | {"rank": rank, "candidate": _text(candidate.subject)}
             later = "undecided" if found.decision == "undecided" else "no-match"
             row |= {"decision": later, "subject": ""}
 
     def _lines(self, found: Sighting) -> Iterator[str]:
         who = f" {shown(found.subject)}" if found.subject else ""
-        details = (
-            ["no usable face"]
-            if found.score is None
-            else [f"score {found.score:.4g}", _place(found)]
-        )
-        about = "; ".join(filter(None, [*details, found.reason]))
+        score = "" if found.score is None else f"score {found.score:.4g}{_ratio(found.log10_lr)}"
+        about = "; ".join(filter(None, [score, _place(found), found.reason]))
         yield f"{shown(found.probe)}: {found.decision}{who} ({about})"
         for rank, candidate in enumerate(found.candidates if self.ranked else (), 1):
-            yield f"  {rank}. {shown(candidate.subject) or '(a distractor)'} {candidate.score:.4g}"
+            name = shown(candidate.subject) or "(a distractor)"
+            yield f"  {rank}. {name} {candidate.score:.4g}{_ratio(candidate.log10_lr)}"
+        if self.in_words and found.log10_lr is not None:
+            yield f"  {shown(wording.support(found.candidates[0]))}"
 
     def _summary(self) -> Iterator[str]:
         """Yield the times of each person who matched, by video."""
@@ -137,6 +150,10 @@ def _place(found: Sighting) -> str:
         names = " to ".join(dict.fromkeys(shown(found.files[end].name) for end in (0, -1)))
         return f"track {found.face}, {found.frames} of the frames, {names}"
     return f"face {found.face}, {at}"
+
+
+def _ratio(log10_lr: float | None) -> str:
+    return "" if log10_lr is None else f", likelihood ratio {wording.ratio(log10_lr)}"
 
 
 def _span(start: float, end: float) -> str:

@@ -1,4 +1,4 @@
-"""``crossres identify``."""
+"""``crossres identify`` and ``compare``."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ import click
 from crossres.cli import options
 from crossres.cli.options import PATH
 from crossres.cli.settings import parse_settings
-from crossres.cli.terminal import note, progress_display, report_unusable, shown
+from crossres.cli.terminal import note, shown
 from crossres.cli.watchlist import load_model
 
 _ON_A_PAGE = 5
@@ -17,26 +17,14 @@ _ON_A_PAGE = 5
 @click.command()
 @options.model
 @options.probes
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@options.as_csv
 @click.option(
     "--top", type=click.IntRange(1), metavar="K", help="List the K closest people for each face."
 )
 @click.option("--tracks", is_flag=True, help="Each folder's pictures are frames, as of a video.")
-@click.option(
-    "--html", type=PATH, metavar="FILE", help="Write a page with each probe beside its candidates."
-)
-@click.option(
-    "--box",
-    "boxes",
-    multiple=True,
-    metavar="X,Y,W,H[@TIME]",
-    help="Search only for the face in this box, and follow it in a video. May be repeated.",
-)
-@click.option(
-    "--aspect",
-    metavar="RATIO",
-    help="The true shape: the screen's, such as 16:9 or 4:3, or a pixel's width over its height.",
-)
+@options.html
+@options.boxes
+@options.aspect
 @click.option("--detector", help="What finds the faces; yunet-video by default, in videos.")
 @click.option("--detector-set", multiple=True, metavar="KEY=VALUE", help="A parameter of it.")
 @click.option("--tracker", help="What follows the faces; path-and-colour by default.")
@@ -64,46 +52,69 @@ def identify(
     MODEL is a file that fit wrote. PROBES are pictures, videos, or folders of them.
     """
     from crossres.cli.answers import Answers
+    from crossres.cli.searching import search
     from crossres.watchlist.defaults import DEFAULT_DETECTOR, DEFAULT_TRACKER
-    from crossres.watchlist.page import claim_page, write_page
+    from crossres.watchlist.page.writer import claim_page
 
     if html:
         claim_page(html)
     loaded = load_model(model, allow_programs)
-    for warning in loaded.calibration.warnings:
-        note(warning)
-    answers, kept = Answers(as_csv=as_csv, ranked=bool(top)), []
-    try:
-        with progress_display(quiet_start=True) as (progress, tell):
-            lookout = loaded.lookout(
-                top or _ON_A_PAGE,
-                boxes=boxes,
-                aspect=aspect,
-                detector=_choice(detector, DEFAULT_DETECTOR, detector_set, "--detector-set"),
-                tracker=_choice(tracker, DEFAULT_TRACKER, tracker_set, "--tracker-set"),
-                progress=progress,
-                shows=bool(html),
-            )
-            sightings = lookout.in_files(probes, tracks=tracks, scheduler=scheduler)
-            for sentence in lookout.notes:
-                tell(sentence)
-            answers.begin()
-            for found in sightings:
-                kept += [found] if html else []
-                answers.add(found)
-    except KeyboardInterrupt:
-        answers.end([])
-        note("The search was stopped, so this is only what it had found until then.")
-        raise
-    answers.end(sorted(lookout.empty))
-    if html and answers.errors and not answers.answered:
-        note(f"No face was searched for, so {shown(html)} was not written.")
-    elif html:
-        write_page(html, loaded, kept, sorted(lookout.empty))
-        note(f"Wrote {shown(html)}")
-    report_unusable(
-        list(answers.errors.values()),
-        len(answers.answered - set(answers.errors)) + len(lookout.empty),
+    search(
+        Answers(model=loaded, as_csv=as_csv, ranked=bool(top), in_words=False),
+        probes,
+        sources=[model],
+        html=html,
+        tracks=tracks,
+        scheduler=scheduler,
+        options={
+            "top": top or _ON_A_PAGE,
+            "boxes": boxes,
+            "aspect": aspect,
+            "detector": _choice(detector, DEFAULT_DETECTOR, detector_set, "--detector-set"),
+            "tracker": _choice(tracker, DEFAULT_TRACKER, tracker_set, "--tracker-set"),
+        },
+    )
+
+
+@click.command()
+@click.argument("probe", type=PATH)
+@click.argument("portrait", type=PATH)
+@options.as_csv
+@options.html
+@options.boxes
+@options.aspect
+def compare(
+    probe: Path,
+    portrait: Path,
+    as_csv: bool,
+    html: Path | None,
+    boxes: Sequence[str],
+    aspect: str | None,
+) -> None:
+    """Say how strongly a face or a track points to one person. It never proves identity.
+
+    PROBE is a picture, a folder of frames or a video. PORTRAIT is a sharp picture of the person,
+    or a folder of several.
+    """
+    from crossres.cli.answers import Answers
+    from crossres.cli.searching import search
+    from crossres.faces.pictures import is_picture
+    from crossres.watchlist.compare import model_of
+    from crossres.watchlist.items import files_in
+    from crossres.watchlist.page.writer import claim_page
+
+    if html:
+        claim_page(html)
+    model = model_of(portrait)
+    for sentence in model.notes:
+        note(shown(sentence))
+    search(
+        Answers(model=model, as_csv=as_csv, ranked=False, in_words=True),
+        [probe],
+        sources=list(files_in([portrait], is_picture)),
+        html=html,
+        tracks=probe.is_dir(),
+        options={"top": 1, "boxes": boxes, "aspect": aspect},
     )
 
 

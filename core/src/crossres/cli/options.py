@@ -10,8 +10,24 @@ PATH = click.Path(readable=False, path_type=Path)
 allow_programs = click.option(
     "--allow-programs", is_flag=True, help="Let the model run the program that it names."
 )
+as_csv = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+aspect = click.option(
+    "--aspect",
+    metavar="RATIO",
+    help="The true shape: the screen's, such as 16:9 or 4:3, or a pixel's width over its height.",
+)
+boxes = click.option(
+    "--box",
+    "boxes",
+    multiple=True,
+    metavar="X,Y,W,H[@TIME]",
+    help="Search only for the face in this box, and follow it in a video. May be repeated.",
+)
 encoding = click.option("--encoding", help="That of a manifest, such as cp1250, if it is in doubt.")
 experiment = click.argument("experiment", type=PATH, metavar="EXPERIMENT.toml")
+html = click.option(
+    "--html", type=PATH, metavar="FILE", help="Write a page with each probe beside its candidates."
+)
 jobs = click.option(
     "--jobs",
     type=click.IntRange(0),

@@ -109,13 +109,16 @@ def report(
 @click.option("--condition", multiple=True, help=_SEVERAL)
 @click.option("--size", multiple=True, help=_SEVERAL)
 @click.option("--title", multiple=True, metavar="LABEL=NAME", help="The name to print for a row.")
-def latex(folder: Path, title: Sequence[str], **chosen: Sequence[str]) -> None:
+@click.option(
+    "--together", is_flag=True, help="Put the rows of all matchers in one table, with paired tests."
+)
+def latex(folder: Path, title: Sequence[str], together: bool, **chosen: Sequence[str]) -> None:
     """Print LaTeX tables of chosen rows and columns. By default: rank-1, with everything."""
     from crossres.study.report.results import load_results
 
     titles = dict(text.partition("=")[::2] for text in title)
     given = {key: values for key, values in chosen.items() if values}
-    click.echo(load_results(folder).to_latex(titles, **given), nl=False)
+    click.echo(load_results(folder).to_latex(titles, together=together, **given), nl=False)
 
 
 @click.command()

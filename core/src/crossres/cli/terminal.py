@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from crossres.faces.survey import Progress
     from crossres.study.results.model import Run
 
+ARGUMENTS = "crossres.arguments"
+"""The key under which a click context holds the whole command line."""
+
 _QUIET_SECONDS, _LONGEST_SILENCE = 2, 15
 
 

@@ -1,18 +1,14 @@
 """A face or a track that is ready to be searched for, and the file that it came from."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import Image
-
 from crossres.contract import Templates
-from crossres.numerics.pixels import Array, Bytes, to_pillow
+from crossres.numerics.pixels import Array
+from crossres.recognition.exhibits import Exhibit
 from crossres.recognition.footage.tracks import Place
 from crossres.recognition.reader import Seen
-
-_SHOWN_SIDE = 160
 
 
 class Probe(NamedTuple):
@@ -34,7 +30,7 @@ class Probe(NamedTuple):
     face: int
     frames: Sequence[Seen] = ()
     box: tuple[int, ...] = ()
-    shown: Sequence[bytes] = ()
+    exhibit: Exhibit | None = None
     problem: str = ""
     templates: Templates | None = None
     frame_count: int = 1
@@ -50,14 +46,3 @@ class File(NamedTuple):
 
     path: Path
     content: bytes | None = None
-
-
-def as_shown(picture: Bytes, box: tuple[int, int, int, int]) -> bytes:
-    """Return a PNG of a face's own pixels, with a margin. Nothing is turned or guessed."""
-    left, top, width, height = box
-    margin = width // 6
-    rows = slice(max(0, top - margin), top + height + margin)
-    image = to_pillow(picture[rows, max(0, left - margin) : left + width + margin])
-    image.thumbnail((_SHOWN_SIDE, _SHOWN_SIDE), Image.Resampling.LANCZOS)
-    image.save(file := io.BytesIO(), "PNG")
-    return file.getvalue()

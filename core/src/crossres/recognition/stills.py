@@ -17,8 +17,9 @@ from crossres.faces.recorders import Aspect, likely_pixel_shapes, restored, tagg
 from crossres.frames import ARCFACE, scaled_box
 from crossres.methods.finders import CheckedDetector
 from crossres.numerics.pixels import Bytes, with_channels
+from crossres.recognition.exhibits import STILL_SIDE, Cutout, Exhibit, Scene
 from crossres.recognition.footage.marks import Mark
-from crossres.recognition.probes import File, Probe, as_shown
+from crossres.recognition.probes import File, Probe
 from crossres.recognition.reader import Seen
 from crossres.recognition.templater import Templater
 
@@ -26,7 +27,7 @@ SYNTHETIC = "crossres:synthetic"
 """The PNG text key that marks a synthesized face. Its value is the method."""
 
 
-class Scene(NamedTuple):
+class Searched(NamedTuple):
     """A picture as it was searched, and its faces. `scale` turns its x and y into the file's."""
 
     picture: Bytes
@@ -56,15 +57,15 @@ class Stills:
 
     def in_picture(self, picture: Bytes, source: Path | int, name: object) -> list[Probe]:
         """Return the faces of a picture in memory, without templates."""
-        return self._probes(source, self._scene(picture, name))
+        return self._probes(source, self._searched(picture, name))
 
     def in_file(self, file: File) -> list[Probe]:
         """Return the faces of a picture file, without templates."""
-        scene = self.scene_of(file)
-        return [scene] if isinstance(scene, Probe) else self._probes(file.path, scene)
+        found = self.searched_file(file)
+        return [found] if isinstance(found, Probe) else self._probes(file.path, found)
 
-    def scene_of(self, file: File, *, searched: bool = True) -> Scene | Probe:
-        """Read a picture file, or return its problem. Unless `searched`, it has no faces."""
+    def searched_file(self, file: File, *, finds: bool = True) -> Searched | Probe:
+        """Read a picture file, or return its problem. Unless it `finds`, it has no faces."""
         try:
             if file.content is None and file.path.is_dir():
                 scan(file.path)  # It raises if the folder cannot be listed.
@@ -73,7 +74,7 @@ class Stills:
             picture, header = decoded(content, file.path), opened(io.BytesIO(content))
             refuse_synthetic(header.info, file.path)
             tagged, reduction = tagged_pixel_shape(header), reduction_of(content)
-            return self._scene(picture, file.path, tagged, reduction, searched=searched)
+            return self._searched(picture, file.path, tagged, reduction, finds=finds)
         except InputError as error:
             return Probe(file.path, 0, problem=str(error))
 
@@ -88,15 +89,15 @@ class Stills:
             finished.append(probe)
         return finished
 
-    def _scene(
+    def _searched(
         self,
         stored: Bytes,
         name: object,
         tagged: float = 1.0,
         reduction: int = 1,
         *,
-        searched: bool = True,
-    ) -> Scene:
+        finds: bool = True,
+    ) -> Searched:
         """Return the picture at whichever shape of its pixels shows its faces best."""
         height, width = stored.shape[:2]
         if self.aspect:
@@ -105,11 +106,11 @@ class Stills:
             views = [restored(stored, s) for s in likely_pixel_shapes(width, height, tagged)]
         else:
             views = [stored]
-        scenes = []
+        tried = []
         for view in views:
             scale = reduction * width / view.shape[1], reduction * height / len(view)
-            scenes.append(Scene(view, self._faces(view, scale, name) if searched else [], scale))
-        return max(scenes, key=lambda scene: evidence([s.face for s in scene.faces if not s.boxed]))
+            tried.append(Searched(view, self._faces(view, scale, name) if finds else [], scale))
+        return max(tried, key=lambda own: evidence([s.face for s in own.faces if not s.boxed]))
 
     def _faces(self, picture: Bytes, scale: tuple[float, float], name: object) -> list[Seen]:
         reader = self.own.reader
@@ -123,11 +124,14 @@ class Stills:
             raise InputError(f"{name}: {error}") from error
         return reader.faces(picture, name, every=True)
 
-    def _probes(self, source: Path | int, scene: Scene) -> list[Probe]:
-        probes = []
-        for number, seen in enumerate(scene.faces, 1):
-            shown = [as_shown(scene.picture, seen.box)] if self.shows else []
-            probes.append(Probe(source, number, [seen], scaled_box(seen.box, scene.scale), shown))
+    def _probes(self, source: Path | int, searched: Searched) -> list[Probe]:
+        picture, faces, scale = searched
+        scene, probes = Scene.of(picture, STILL_SIDE) if self.shows and faces else None, []
+        for number, seen in enumerate(faces, 1):
+            exhibit = scene and Exhibit(
+                scene.boxed(picture, seen.box), [Cutout.of(picture, seen.box)]
+            )
+            probes.append(Probe(source, number, [seen], scaled_box(seen.box, scale), exhibit))
         return probes
 
 

@@ -13,10 +13,15 @@ from crossres.faces.names import note, tidy
 from crossres.faces.survey import Progress, quietly
 from crossres.numerics.pixels import Rows
 from crossres.recognition.builder import Builder, Tools
-from crossres.recognition.calibration.calibrator import SAMPLE, Calibrator
 from crossres.recognition.calibration.strangers import most_strangers
 from crossres.watchlist.contents import VERSION, Contents
-from crossres.watchlist.from_faces import failure_notes, made_again, signed_again, with_templates
+from crossres.watchlist.from_faces import (
+    calibrator_of,
+    failure_notes,
+    made_again,
+    signed_again,
+    with_templates,
+)
 from crossres.watchlist.labels import Judge
 from crossres.watchlist.load import read_model
 from crossres.watchlist.model import Model
@@ -58,8 +63,10 @@ def enrol(
         The subjects to remove.
     strangers
         The faces of other people, in place of any that the thresholds rest on now.
-    layout, encoding
-        How a folder names its files, and the encoding of a manifest if that is in doubt.
+    layout
+        How a folder names its files.
+    encoding
+        That of a manifest, if it is in doubt.
     trust_labels
         As in `fit_gallery`.
     allow_programs
@@ -189,20 +196,12 @@ def _extended(
     whole = roll.plus(new)
     others, notes = judge.strangers_among(others, whole)
 
-    calibrator = Calibrator(
-        model.fitted,
-        model.reader,
-        whole.named,
-        whole.first_templates(SAMPLE),
-        (),
-        old.fpir,
-        tools.progress,
-    )
+    calibrator = calibrator_of(model, whole, tools.progress)
     strangers = model.contents.strangers
     if calibrator.shipped and others is not None:
         calibration = calibrator.refined(whole.gallery(), others)
     elif calibrator.shipped:
-        calibration = calibrator.shipped.raised(old.margins, old.strangers)
+        calibration = calibrator.shipped.with_margins_of(old)
     else:
         doubles = {subject for pair in judge.doubles(whole, new) for subject in pair}
         calibrator = attrs.evolve(calibrator, doubles=doubles)

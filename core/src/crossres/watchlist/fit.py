@@ -122,18 +122,21 @@ def fit(
 ) -> Model:
     """Fit a synthesizer or projector to pairs of small and large faces.
 
+    The parameters that are not listed here are those of `fit_gallery`.
+
     Parameters
     ----------
     method
         A name, an instance, or a table such as ``{"name": "sdsr", "levels": 1}``.
-    low, high : (n, height, width[, channels])
-        The same faces, as floats in 0..1 or as uint8, in the matcher's frame.
+    low
+        Small faces of the shape (n, height, width[, channels]), as floats in 0..1 or as uint8. They
+        are framed as the matcher expects.
+    high
+        The same faces, large.
     subjects
         Who each shows. If given, `high` is enrolled and the model can identify.
     degradation
         What made `low` from `high`; by default, bicubic shrinking.
-
-    The other parameters are those of `fit_gallery`.
     """
     small, large = as_images(low, "low"), as_images(high, "high")
     if not len(large) or (len(small), small.shape[3]) != (len(large), large.shape[3]):

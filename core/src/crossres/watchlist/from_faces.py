@@ -3,9 +3,12 @@
 import attrs
 
 from crossres.faces.faces import Faces
+from crossres.faces.survey import Progress
 from crossres.methods.resolve import resolve
 from crossres.recognition.assembly import assemble
 from crossres.recognition.builder import Builder, Enrolment, Tools
+from crossres.recognition.calibration.calibrator import Calibrator
+from crossres.recognition.calibration.thresholds import SAMPLE
 from crossres.recognition.recognizer import Recognizer
 from crossres.watchlist.contents import Contents
 from crossres.watchlist.header import Header, refuse_programs
@@ -70,14 +73,18 @@ def made_again(model: Model, roll: Roll, tools: Tools, others: Faces | None = No
     made = new_model(builder, recognizer, roll, old.fpir, others)
     contents = made.contents
     if others is None and made.calibration.shipped:
-        contents = attrs.evolve(
-            contents, calibration=made.calibration.raised(old.margins, old.strangers)
-        )
+        contents = attrs.evolve(contents, calibration=made.calibration.with_margins_of(old))
     elif others is None and old.strangers > len(model.subjects):
         notes.append("A model keeps no picture of a stranger, so give --strangers to enrol again.")
     return attrs.evolve(
         made, contents=contents, notes=(*notes, *made.notes), revisions=model.revisions
     )
+
+
+def calibrator_of(model: Model, roll: Roll, progress: Progress) -> Calibrator:
+    """Return what finds a model's thresholds for the people of a roll."""
+    sample, fpir = roll.first_templates(SAMPLE), model.calibration.fpir
+    return Calibrator(model.fitted, model.reader, roll.named, sample, (), fpir, progress)
 
 
 def with_templates(roll: Roll, enrolment: Enrolment) -> Roll:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import attrs
+import numpy as np
 
 from crossres.errors import ConfigError, Unavailable
 from crossres.faces.survey import Progress, quietly
@@ -12,10 +13,12 @@ from crossres.methods.checked import CheckedMatcher
 from crossres.recognition.builder import Tools
 from crossres.recognition.recognizer import Recognizer, View
 from crossres.watchlist.format_1 import in_dlib_frame
-from crossres.watchlist.from_faces import made_again, signed_again
+from crossres.watchlist.from_faces import calibrator_of, made_again, signed_again
 from crossres.watchlist.header import SavedMethod, programs_in
 from crossres.watchlist.model import Model, outdated
 from crossres.watchlist.store import read_contents
+
+_ROUNDING = 1e-4  # Of a threshold that another machine worked out.
 
 
 def load(
@@ -88,10 +91,12 @@ def _up_to_date(model: Model, path: Path, progress: Progress) -> Model:
         changes = model.changed_files()
     except Unavailable:
         return model
-    # Consent to run a program was given for the one that the model was fitted with.
-    if not changes or any(programs_in(method) for method, _ in changes):
-        return model
     to_store = f"To store that, run: crossres enrol {path}"
+    if not changes:
+        return _with_current_thresholds(model, to_store)
+    # Consent to run a program was given for the one that the model was fitted with.
+    if any(programs_in(method) for method, _ in changes):
+        return model
     if model.aligner and all(method is model.aligner for method, _ in changes):
         header = attrs.evolve(model.header, aligner=SavedMethod.of(model.aligner))
         change = (
@@ -110,3 +115,16 @@ def _up_to_date(model: Model, path: Path, progress: Progress) -> Model:
         to_store,
     )
     return attrs.evolve(made, notes=(*notes, *made.notes))
+
+
+def _with_current_thresholds(model: Model, to_store: str) -> Model:
+    """Take the thresholds that the method ships now, because they go with its scores."""
+    if not ((old := model.contents.calibration) and old.shipped):
+        return model
+    shipped = calibrator_of(model, model.contents.roll, quietly).shipped
+    new = shipped.with_margins_of(old) if shipped else old
+    if new.sizes == old.sizes and np.allclose(new.thresholds, old.thresholds, atol=_ROUNDING):
+        return model
+    change = f"{model.recognizer.comparer.name} now ships other thresholds, which the model uses."
+    contents = attrs.evolve(model.contents, calibration=new)
+    return attrs.evolve(model, contents=contents, notes=(change, to_store))

@@ -39,9 +39,9 @@ class Lookout:
         How many candidates each sighting lists.
     tracker
         The user's choice for footage, or None.
-    empty, notes
-        They gather the sound files and folders in which no face was found, and what the user
-        should be told.
+    files, empty, notes
+        They gather every file that it was given, the sound files and folders in which no face was
+        found, and what the user should be told.
     """
 
     searcher: Searcher
@@ -49,6 +49,7 @@ class Lookout:
     top: int
     tracker: Any = None
     progress: Progress = quietly
+    files: list[Path] = attrs.Factory(list)
     empty: list[Path] = attrs.Factory(list)
     notes: list[str] = attrs.Factory(list)
 
@@ -57,6 +58,7 @@ class Lookout:
     ) -> Iterator[Sighting]:
         """Search files, and folders at any depth. With `tracks`, a folder's pictures are frames."""
         items = items_in(paths, tracks=tracks)
+        self.files.extend(file.path for item in items for file in item.files)
         if self.stills.marks and len(items) > 1:
             raise ConfigError(
                 f"a box marks a face in one file or track, and there are {len(items)}"

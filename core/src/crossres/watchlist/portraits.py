@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Collection
 
 import attrs
 import numpy as np
@@ -9,13 +10,15 @@ import numpy as np
 from crossres.faces.catalogue import Catalogue
 from crossres.faces.faces import Faces, objects
 from crossres.faces.names import note
+from crossres.faces.pictures import decoded
 from crossres.faces.spec import DataSpec
-from crossres.frames import ARCFACE, Square, cut, square_of
+from crossres.frames import ARCFACE, Square, cut, outline, square_of
 from crossres.methods.structure import structure
 from crossres.numerics.batching import in_threads
 from crossres.numerics.pixels import Bytes, to_grey, to_images, to_pillow
 from crossres.numerics.resize import resize
 from crossres.recognition.builder import Tools
+from crossres.recognition.exhibits import Cutout
 from crossres.recognition.reader import Setup
 from crossres.records import Entry, Face
 from crossres.watchlist.roll import Card, Roll, key_of
@@ -57,13 +60,23 @@ def faces_of(roll: Roll, setup: Setup, tools: Tools) -> Faces:
     cards = [roll.cards[row] for row in roll.face_rows]
     entries = []
     for card in cards:
-        face = None if card.place in ("", CUT) else structure(Face, json.loads(card.place))
-        entries.append(Entry(card.subject, card.subject, card.role, face, cropped=True))  # type: ignore[arg-type]
+        entries.append(Entry(card.subject, card.subject, card.role, _face_of(card), cropped=True))  # type: ignore[arg-type]
     spec = DataSpec("the model", frame=setup.frame)
     faces = tools.read(Catalogue(entries, [roll.pictures[card.picture] for card in cards], spec))
     frames = (None if c.place == CUT else f for c, f in zip(cards, faces.frames, strict=True))
     usable = np.ones(len(faces), bool)
     return attrs.evolve(faces, frames=objects(frames), usable=usable, notes=())
+
+
+def cutouts(roll: Roll, subjects: Collection[str]) -> dict[str, Cutout]:
+    """Return the face of each of some people, unless their picture has left the file since."""
+    found = {}
+    for subject, card in roll.portraits(subjects).items():
+        if content := roll.pictures.get(card.picture):
+            picture, face = decoded(content, f"the portrait of {subject}"), _face_of(card)
+            square = ARCFACE.square(face) if face else Square.central(picture)
+            found[subject] = Cutout.of(picture, outline(square, picture.shape))
+    return found
 
 
 def place_of(face: Face) -> str:
@@ -75,6 +88,10 @@ def encoded(picture: Bytes, kind: str = "PNG") -> bytes:
     """Return the content of a PNG or JPEG file."""
     to_pillow(picture).save(file := io.BytesIO(), kind, quality=92, compress_level=3)
     return file.getvalue()
+
+
+def _face_of(card: Card) -> Face | None:
+    return None if card.place in ("", CUT) else structure(Face, json.loads(card.place))
 
 
 def _with_landmarks(picture: Bytes, face: Face, least: int) -> tuple[bytes, str]:

@@ -148,13 +148,13 @@ class Roll:
                 rows.setdefault(int(self.owners[row]), row)
         return self.arrays("template", [rows[person] for person in sorted(rows)])
 
-    def portraits(self, subjects: Collection[str]) -> dict[str, bytes]:
-        """Return the first picture of each of some people, unless it has left the file since."""
-        keys: dict[str, str] = {}
+    def portraits(self, subjects: Collection[str]) -> dict[str, Card]:
+        """Return the first card of each of some people that has a picture."""
+        cards: dict[str, Card] = {}
         for card in self.cards:
             if card.subject in subjects and card.picture and card.role in ("gallery", PORTRAIT):
-                keys.setdefault(card.subject, card.picture)
-        return {subject: self.pictures.get(key, b"") for subject, key in keys.items()}
+                cards.setdefault(card.subject, card)
+        return cards
 
     def with_signatures(self, arrays: Mapping[int, Array]) -> Self:
         """Return the roll with the signatures of some rows, and no others."""

@@ -1,12 +1,13 @@
 """`Sighting`: the answer for one face or one track."""
 
-import statistics
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Self
 
 import attrs
 
+from crossres.recognition.exhibits import Exhibit
 from crossres.recognition.footage.tracks import Place
 from crossres.recognition.probes import Probe
 from crossres.recognition.searcher import Candidate, Decision, Verdict
@@ -24,25 +25,38 @@ class Sighting:
         The number of the face in its picture, or of the track in its video or folder, from 1. It is
         0 for a file that cannot be used, or that is damaged.
     decision
-        ``match``, ``no-match``, or ``undecided`` where the model cannot show that a match would
-        hold its false-positive rate.
+        ``match``, ``no-match``, or ``undecided`` for a tie, for a probe that cannot be used, and
+        where the model cannot show that a match would hold its false-positive rate.
     subject
         Who matched. It is None unless the decision is ``match``.
-    score, threshold
-        The best score in the gallery, and the score that a match with that person needs. The score
-        is None if the probe is flat or failed to enrol.
+    score
+        The best score in the gallery. It is None if the probe is flat or failed to enrol.
+    threshold
+        The score that a match with that person needs.
     reason
         Why the decision is ``undecided``, if it is.
-    x, y, width, height
-        The box around the face, which `box` gives as one tuple. In a video it is in the frame at
-        `time`, as a player shows it. A track in a folder has none.
+    log10_lr
+        The likelihood ratio of the first of the `candidates`, as a power of ten.
+    x
+        The left edge of the box around the face. In a video the box is in the frame at `time`, as a
+        player shows it. A track in a folder has none.
+    y
+        The box's top edge.
+    width
+        The box's width.
+    height
+        The box's height.
     size
         The side of the face in pixels, as it was captured. For a track, it is the median of the
         frames that made the answer.
     frames
         How many frames showed the face.
-    start, end, time
-        For a video's track: the seconds of its first frame, of its last, and of its best.
+    start
+        For a video's track: the seconds of its first frame.
+    end
+        Those of its last frame.
+    time
+        Those of its best frame.
     assumed_rate
         The frames a second that those times rest on, if the file holds no times of its own.
     candidates
@@ -61,6 +75,7 @@ class Sighting:
     score: float | None = None
     threshold: float | None = None
     reason: str = ""
+    log10_lr: float | None = None
     x: int | None = None
     y: int | None = None
     width: int | None = None
@@ -74,7 +89,7 @@ class Sighting:
     candidates: list[Candidate] = attrs.Factory(list)
     path: Sequence[Place] = attrs.field(default=(), repr=False)
     files: Sequence[Path] = attrs.field(default=(), repr=False)
-    shown: Sequence[bytes] = attrs.field(default=(), repr=False, eq=False)
+    exhibit: Exhibit | None = attrs.field(default=None, repr=False, eq=False)
 
     @property
     def box(self) -> tuple[int, int, int, int] | None:
@@ -90,6 +105,8 @@ class Sighting:
             return cls(probe=probe.source, face=0, decision="undecided", reason=probe.problem)
         best = verdict.candidates[0] if verdict.candidates else None
         x, y, width, height = probe.box or (None,) * 4
+        if (exhibit := probe.exhibit) and any(verdict.used):
+            exhibit = exhibit._replace(frames=list(compress(exhibit.frames, verdict.used)))
         return cls(
             probe=probe.source,
             face=probe.face,
@@ -98,11 +115,12 @@ class Sighting:
             score=best.score if best else None,
             threshold=best.threshold if best else None,
             reason=verdict.reason,
+            log10_lr=best.log10_lr if best else None,
             x=x,
             y=y,
             width=width,
             height=height,
-            size=round(statistics.median(seen.size for seen in probe.frames)),
+            size=verdict.size,
             frames=probe.frame_count,
             start=round(probe.path[0].time, 3) if probe.path else None,
             end=round(probe.path[-1].time, 3) if probe.path else None,
@@ -111,5 +129,5 @@ class Sighting:
             candidates=verdict.candidates,
             path=probe.path,
             files=probe.files,
-            shown=probe.shown,
+            exhibit=exhibit,
         )

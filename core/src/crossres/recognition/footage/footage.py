@@ -13,18 +13,19 @@ from crossres.frames import ARCFACE, outline
 from crossres.methods.finders import CheckedDetector, CheckedTracker
 from crossres.numerics.batching import in_threads
 from crossres.numerics.pixels import Bytes, with_channels
+from crossres.recognition.exhibits import FRAME_SIDE, Cutout, Exhibit, Scene
 from crossres.recognition.footage import marks
 from crossres.recognition.footage.cast import with_others
+from crossres.recognition.footage.glimpses import Glimpse
 from crossres.recognition.footage.judge import Judge
 from crossres.recognition.footage.looks import Look, looks_at, plain_looks
 from crossres.recognition.footage.marks import Mark
 from crossres.recognition.footage.tracks import Track, tracks_in
-from crossres.recognition.probes import File, Probe, as_shown
+from crossres.recognition.probes import File, Probe
 from crossres.recognition.stills import Stills
 from crossres.recognition.templater import Templater
 from crossres.records import Face, Follower
 
-_SHOWN_FRAMES = 4
 _FOLDER_RATE = 10  # The frames a second that a folder's pictures are taken to have.
 _IN_A_SCENE = 0.25  # The most of a picture's longer side that its largest face fills.
 
@@ -52,7 +53,7 @@ class Footage:
 
         def looks() -> Iterator[Look]:
             paths.clear()
-            read = partial(self.stills.scene_of, searched=not self.stills.marks)
+            read = partial(self.stills.searched_file, finds=not self.stills.marks)
             for file, found in zip(files, in_threads(read, files), strict=True):
                 if isinstance(found, Probe):
                     problems.append(found)
@@ -69,13 +70,19 @@ class Footage:
             if self.stills.marks:
                 tracks = list(self._marked(lambda _: looks(), judge))
             else:
-                moments = tracks_in(looks(), _one_or_many(self.tracker), judge, gap=np.inf)
+                moments = tracks_in(
+                    self._shown(looks()), _one_or_many(self.tracker), judge, gap=np.inf
+                )
                 tracks = list(with_others(moments, judge))
         except InputError as error:
             return [Probe(folder, 0, problem=f"{folder}: {error}")]
         probes = [
             self._of_track(folder, number, track, others, judge)._replace(
-                box=(), path=(), time=None, files=[paths[place.frame] for place in track.path]
+                box=(),
+                exhibit=self._exhibit(track, lambda glimpse: paths[glimpse.frame].name),
+                path=(),
+                time=None,
+                files=[paths[place.frame] for place in track.path],
             )
             for number, (track, others) in enumerate(tracks, 1)
         ]
@@ -101,11 +108,12 @@ class Footage:
                     lambda mark: plain_looks(video, frames(), self.stills.aspect, mark.time), judge
                 )
             else:
-                looks = looks_at(video, frames(), self.detector, self.stills.aspect)
+                looks = self._shown(looks_at(video, frames(), self.detector, self.stills.aspect))
                 tracks = with_others(tracks_in(looks, self.tracker.start(), judge), judge)
             for number, (track, others) in enumerate(tracks, 1):
                 probe = self._of_track(file.path, number, track, others, judge)
-                yield probe._replace(assumed_rate=video.assumed_rate)
+                exhibit = self._exhibit(track, lambda glimpse: clock(glimpse.time))
+                yield probe._replace(exhibit=exhibit, assumed_rate=video.assumed_rate)
         except InputError as error:
             problems = problems or [f"{file.path}: {error}"]
         yield from (Probe(file.path, 0, problem=problem) for problem in problems[:1])
@@ -115,12 +123,31 @@ class Footage:
     ) -> Iterator[tuple[Track, list[Track]]]:
         """Yield the track that starts at each mark."""
         for mark in self.stills.marks:
-            looks = marks.followed(mark, looks_for(mark), self.stills.own.reader.aligner)
+            looks = self._shown(
+                marks.followed(mark, looks_for(mark), self.stills.own.reader.aligner)
+            )
             tracks = (t for m in tracks_in(looks, lambda *_: [0], judge) for t in m.ended)
             # Whoever else the box may have slipped to was not marked.
             if not (first := min(tracks, key=lambda track: track.start, default=None)):
                 raise InputError(f"there is nothing to follow in the box at {clock(mark.time)}")
             yield first, []
+
+    def _shown(self, looks: Iterable[Look]) -> Iterator[Look]:
+        """Give each look that has faces its scene, if there is to be a page."""
+        for look in looks:
+            wanted = self.stills.shows and look.faces
+            yield look._replace(scene=Scene.of(look.picture, FRAME_SIDE)) if wanted else look
+
+    def _exhibit(self, track: Track, label: Callable[[Glimpse], str]) -> Exhibit | None:
+        if not self.stills.shows:
+            return None
+        frames = []
+        for glimpse in track.best:
+            patch, face = glimpse.shot.patch, glimpse.shot.face
+            frames.append(
+                Cutout.of(patch, outline(ARCFACE.square(face), patch.shape), label(glimpse))
+            )
+        return Exhibit(track.best[0].scene, frames)
 
     def _of_track(
         self, source: Path, number: int, track: Track, others: Sequence[Track], judge: Judge
@@ -128,12 +155,8 @@ class Footage:
         frames, templates = judge.as_probe(track.shots)
         scorer, best = self.stills.own.fitted.scorer, track.best[0]
         pooled = [scorer.pool(judge.as_probe(other.shots)[1].values) for other in others]
-        shown = [
-            as_shown(shot.patch, outline(ARCFACE.square(shot.face), shot.patch.shape))
-            for shot in track.shots[: _SHOWN_FRAMES if self.stills.shows else 0]
-        ]
         return Probe(
-            *(source, number, frames, best.box, shown),
+            *(source, number, frames, best.box),
             templates=templates,
             frame_count=track.frames,
             others=np.array(pooled) if pooled else None,

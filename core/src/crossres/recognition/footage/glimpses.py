@@ -9,6 +9,7 @@ from PIL import Image
 
 from crossres.frames import ARCFACE, Square, outline
 from crossres.numerics.pixels import Array, Bytes, to_pillow
+from crossres.recognition.exhibits import Scene
 from crossres.recognition.reader import Seen
 from crossres.records import Face
 
@@ -62,7 +63,7 @@ class Glimpse(NamedTuple):
     """One face in one frame.
 
     `box` is where a player shows it. `frames` counts this frame, and those since the last look if
-    that showed the face too. `seconds` are those of its look.
+    that showed the face too. `seconds` and `scene` are those of its look.
     """
 
     frame: int
@@ -71,6 +72,7 @@ class Glimpse(NamedTuple):
     shot: Shot
     frames: int
     seconds: float
+    scene: Scene | None = None
 
 
 def quality(picture: Bytes, face: Face) -> float:

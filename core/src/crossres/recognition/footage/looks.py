@@ -14,6 +14,7 @@ from crossres.frames import ARCFACE, Square, cut
 from crossres.methods.finders import CheckedDetector
 from crossres.numerics.batching import in_threads
 from crossres.numerics.pixels import Bytes, to_pillow
+from crossres.recognition.exhibits import Scene
 from crossres.recognition.footage.mounting import Mounting, Mountings, pixel_shapes, turned_faces
 from crossres.recognition.reader import Seen
 from crossres.records import Face
@@ -45,6 +46,8 @@ class Look(NamedTuple):
         The time since the last look. It is infinite for a picture that stands on its own.
     alone_from
         The side from which a face is not followed, and joins a track only if it plainly agrees.
+    scene
+        The picture as a page shows it, if there is to be a page.
     """
 
     frame: int
@@ -55,6 +58,7 @@ class Look(NamedTuple):
     seen: Sequence[Seen] = ()
     seconds: float = math.inf
     alone_from: float = math.inf
+    scene: Scene | None = None
 
 
 class _Plan(NamedTuple):

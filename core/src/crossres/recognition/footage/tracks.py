@@ -212,8 +212,11 @@ def _steps(looks: Iterable[Look], follow: Follower) -> Iterator[_Step]:
 
 
 def _glimpse(look: Look, face: Face, shot: Shot, frames: int) -> Glimpse:
-    box = scaled_box(outline(ARCFACE.square(face), look.picture.shape), look.scale)
-    return Glimpse(look.frame, look.time, box, shot, frames, look.seconds)
+    box = outline(ARCFACE.square(face), look.picture.shape)
+    scene = look.scene and look.scene.boxed(look.picture, box)
+    return Glimpse(
+        look.frame, look.time, scaled_box(box, look.scale), shot, frames, look.seconds, scene
+    )
 
 
 def _parts(piece: _Piece, judge: Judge) -> list[Track]:

@@ -1,0 +1,1 @@
+"""The page of candidates, which an examiner works from and hands on."""
