@@ -1,3 +1,5 @@
+import hashlib
+
 import numpy as np
 import pytest
 
@@ -86,3 +88,22 @@ def test_a_module_saved_in_training_mode_is_refused(module, tmp_path, form, left
     with pytest.raises(ConfigError, match=rf"({words}).*\.eval\(\)"):
         prepare(resolve(SETTINGS | {"path": tmp_path / "training.pt2"}, "matcher"))
     prepare(resolve(SETTINGS | {"path": tmp_path / "ready.pt2"}, "matcher"))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_run_records_the_hashes_of_a_module_and_of_a_file(module, face_folder, tmp_path):
+    torch.jit.trace(module.eval(), torch.zeros(2, 3, 8, 8)).save(path := tmp_path / "net.pt")
+
+    def hashes():
+        matchers = [SETTINGS | {"module": module}, SETTINGS | {"path": path, "label": "file"}]
+        results = crossres.run(experiment(face_folder, matchers=matchers), tmp_path / "out", jobs=0)
+        found = [value for key, value in results.provenance.items() if key.startswith("weights")]
+        for name in ("resolved.toml", "report.html"):
+            assert all(own in (tmp_path / "out" / name).read_text("utf-8") for own in found)
+        return found
+
+    before = hashes()
+    module[0].bias.data[0] += 1e-3
+    after = hashes()
+    assert before[0] != after[0]
+    assert before[1] == after[1] == hashlib.sha256(path.read_bytes()).hexdigest()

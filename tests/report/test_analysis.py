@@ -1,5 +1,6 @@
 """Groups, sweeps, joined folders and LaTeX."""
 
+import re
 import shutil
 import stat
 import subprocess
@@ -162,15 +163,12 @@ def test_the_verdict_names_every_method_and_one_repeat_has_no_deviation(face_fol
     )
     results = crossres.run(table | {"protocol": {"repeats": 1}, "max_scores": 10}, tmp_path, jobs=0)
     page = (tmp_path / "report.html").read_text("utf-8")
-    matched, unmatched = (
-        page.split('<h2 id="verdict">')[1].split("<h2")[0].split("without a matcher")
-    )
-    assert ("sdsr" in matched, "nearest" in matched, "cca" in matched, "cca" in unmatched) == (
-        True,
-        True,
-        False,
-        True,
-    )
+    standings = page.split('<h2 id="verdict">')[1].split("<h2")[0].split("<li>")[1:]
+    assert {re.match(r"<b>(\w+)", line)[1]: "uses no matcher" in line for line in standings} == {
+        "SDSR": False,
+        "Nearest": False,
+        "CCA": True,
+    }
     assert "±" not in page + repr(results)
     with pytest.raises(crossres.InputError, match="max_scores = 192"):
         command("report", tmp_path, "--scores")

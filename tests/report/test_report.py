@@ -51,7 +51,7 @@ def test_the_page_stands_alone_and_labels_stay_text(out):
     page = Page(out / "report.html")
     assert not {"script", "link", "iframe"} & {tag for tag, _ in page.tags}
     sources = [attributes["src"] for _, attributes in page.tags if "src" in attributes]
-    assert len(sources) == 8
+    assert sum(source.startswith("data:image/svg") for source in sources) == 7
     assert all(source.startswith("data:image/") for source in sources)
     assert {"<b>", "a_b&c", "=1+1 †", LABELS[3], "srcca (oracle) †"} <= set(page.text)
     assert "data digest" in page.text
@@ -73,7 +73,8 @@ def test_labels_stay_text_in_the_other_formats(out):
 
 def test_every_table_marks_the_oracle(out):
     for name in ("tables.md", "tables.tex", "comparisons.csv"):
-        lines = [line for line in (out / name).read_text("utf-8").splitlines() if "srcca" in line]
+        text = (out / name).read_text("utf-8").lower()
+        lines = [line for line in text.splitlines() if "srcca" in line]
         assert lines
         assert all("srcca (oracle)" in line for line in lines)
     assert {row["selection"] for row in read_rows(out / "selection.csv")} == {"oracle"}
@@ -126,10 +127,15 @@ def test_the_verdict_follows_the_paired_test(add_plugin, tmp_path):
         lit = np.asarray(Image.open(file)) / 2 + rng.uniform(0, 70, (24, 1))
         Image.fromarray(lit.astype(np.uint8)).save(file)
 
-    def finding(**entry):
+    def verdict(**entry):
         table = experiment(folder, sizes=[24], matchers=[], projectors=[entry])
-        return verdicts(Analysis(crossres.run(table, jobs=0)))[""]["", 24][0].finding
+        return verdicts(Analysis(crossres.run(table, jobs=0)))[""]["", 24]
 
-    assert finding(name="unlit").startswith("beats the control (lowres-nn")
-    assert finding(name="unlit", flips=True).startswith("loses to the control")
-    assert finding(name="lowres-nn", label="same").startswith("no better than the control")
+    ahead = verdict(name="unlit")
+    assert ahead.standings[0].finding.startswith("It beats the best control")
+    assert ahead.lead.startswith("unlit at ")
+    assert "That lead is significant" in ahead.lead
+    assert verdict(name="unlit", flips=True).standings[0].finding.startswith("It loses to")
+    level = verdict(name="lowres-nn", label="same")
+    assert level.standings[0].finding.startswith("It does not differ significantly")
+    assert level.lead.endswith("are level.")

@@ -76,7 +76,7 @@ def test_results_show_themselves(faces, tmp_path):
     assert f"{100 * results.mean('lowres-nn', 'pixels', 6):.1f}" in repr(results)
     assert "<table" in results._repr_html_()
     assert results.plot()._repr_png_().startswith(b"\x89PNG")
-    assert set(results.plots()) == {"accuracy", "cmc-1"}
+    assert set(results.plots()) == {"accuracy", "cmc-1", "tippett-1"}
     written = pandas.read_csv(tmp_path / "results.csv", keep_default_na=False)
     pandas.testing.assert_frame_equal(crossres.load_results(str(tmp_path)).to_frame(), written)
 

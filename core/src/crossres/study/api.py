@@ -49,8 +49,10 @@ def run(
         experiment with ``faces = false``, as the cache holds crops and what is learned from them.
     skip_unavailable
         Mark methods that lack a model file as skipped, rather than raise `Unavailable`.
-    progress, notify
-        Called as work gets done, and with each note on the data or on what is skipped.
+    progress
+        Called with what is being done, how much of it is done, and how much there is.
+    notify
+        Called with each note on the data, or on what is skipped.
 
     Returns
     -------

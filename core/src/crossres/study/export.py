@@ -68,7 +68,7 @@ def _by_id(experiment: Experiment, pictures: Pictures) -> Iterator[_Batch]:
     }
     for size in experiment.sizes:
         yield pictures.noise(size), f"{size}/", []
-        for condition in experiment.conditions:
+        for condition in experiment.swept_conditions:
             for frame, use in (
                 (frame, use) for frame in frames for use in (Use.PROBE, Use.GALLERY)
             ):
@@ -97,7 +97,7 @@ def _by_path(experiment: Experiment, pictures: Pictures, frame: Frame) -> Iterat
             "gallery/",
             names[block],
         )
-        for condition in experiment.conditions:
+        for condition in experiment.swept_conditions:
             if condition.degradation.frames > 1:
                 raise ConfigError("--by-path writes one picture a face, so camera.frames must be 1")
             for size in experiment.sizes:

@@ -1,7 +1,7 @@
 """What someone else needs to repeat a run, and what a paper about it has to cite."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 
 from crossres.faces.citations import citation_of
@@ -9,7 +9,13 @@ from crossres.faces.faces import Faces
 from crossres.methods.checked import Method
 from crossres.methods.fingerprint import Fingerprints
 from crossres.methods.registry import ON_THE_SPOT
+from crossres.methods.resolve import prepare
+from crossres.methods.structure import values_of
+from crossres.networks.torch_module import module_digest
+from crossres.recognition.contender import Listed
 from crossres.recognition.pipeline.pictures import Pictures
+from crossres.storage.digest import file_digest
+from crossres.study.results.model import WEIGHTS
 
 _LIBRARIES = ("crossres", "numpy", "scipy", "scikit-learn", "pillow", "onnxruntime")
 _IF_USED = ("torch", "dlib", "dlib-bin")
@@ -31,6 +37,27 @@ def provenance(
         "code of the core": prints.core()[:12],
         **{f"code of {name}": codes[name].digest[:12] for name in sorted(codes)},
     }
+
+
+def weights(rows: Sequence[Listed]) -> dict[str, str]:
+    """Return the SHA-256 of each file of weights and each PyTorch module that some rows use."""
+    found = {}
+    for row in rows:
+        for method in row.settings[0].methods:
+            for name, sha256 in _weights_of(method):
+                found[f"{WEIGHTS} {row.label}: {name}"] = sha256
+    return found
+
+
+def _weights_of(method: Method) -> Iterator[tuple[str, str]]:
+    for file in dict.fromkeys(prepare(method)):
+        if file.is_file():
+            yield file.name, file_digest(file)
+    for key, value in values_of(method.instance).items():
+        if hasattr(value, "state_dict"):
+            yield f"{key} {type(value).__name__}", module_digest(value)
+    for inner in method.inner:
+        yield from _weights_of(inner)
 
 
 def references(methods: Sequence[Method], faces: Faces) -> list[str]:

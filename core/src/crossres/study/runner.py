@@ -24,7 +24,7 @@ from crossres.storage.cache import Cache, scratch_folder
 from crossres.study.cells import CellWork
 from crossres.study.experiment.schema import Experiment
 from crossres.study.population import load_population
-from crossres.study.provenance import provenance, references
+from crossres.study.provenance import provenance, references, weights
 from crossres.study.results.model import MethodRecord, Run
 from crossres.study.samples import draw_sheets
 from crossres.study.splits import split_record
@@ -108,7 +108,7 @@ def run_experiment(experiment: Experiment, settings: Settings) -> Run:
         sheets = draw_sheets(finished, pipeline, scheduler) if experiment.faces else {}
     return Run(
         experiment=experiment.resolved(),
-        provenance=provenance(pictures, methods, prints),
+        provenance=provenance(pictures, methods, prints) | weights(ready),
         notes=notes,
         methods=[_method_record(listed, population) for listed in experiment.methods],
         splits=list(records.values()),
@@ -194,7 +194,7 @@ def _data_notes(experiment: Experiment, population: Population, splits: list[Spl
         )
     if not experiment.matchers and any(not listed.control for listed in experiment.synthesizers):
         notes.append("There are no [[matchers]], so synthesizers are scored on quality alone.")
-    if any(condition.degradation.camera for condition in experiment.conditions):
+    if any(condition.degradation.camera for condition in experiment.swept_conditions):
         notes.append(
             "The camera is a simulation. The frames of a track share one pose and one light."
         )

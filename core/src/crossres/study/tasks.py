@@ -30,7 +30,7 @@ def list_tasks(
     """Yield every task of an experiment."""
     audited = (experiment.audit.sizes or experiment.sizes) if experiment.audit else ()
     for condition, size, listed in itertools.product(
-        experiment.conditions, experiment.sizes, experiment.methods
+        experiment.swept_conditions, experiment.sizes, experiment.methods
     ):
         main, opened = (
             [Situation(split, size, condition.degradation, condition.label) for split in group]

@@ -121,7 +121,10 @@ def search(
         verdict.candidates[0].number if verdict.decision == "match" else -1
         for verdict in searcher.decide(tracks, templates, 1)
     ]
-    return {"scores": searcher.scores(tracks, templates), "matched": np.array(matched)}
+    found = {"scores": searcher.scores(tracks, templates), "matched": np.array(matched)}
+    if (ratios := searcher.ratios(tracks, templates, found["scores"])) is not None:
+        found["ratios"] = ratios.astype(np.float32)
+    return found
 
 
 def outcome(
@@ -136,14 +139,24 @@ def outcome(
     """Return a split's outcome. `columns` is that of each picture that the model was given."""
     column_of = np.full(len(model["subjects"]) + 1, -1)  # The last stands for nobody.
     column_of[model["people"]] = columns
-    scores = np.full((truth.probes, truth.columns), -np.inf, np.float32)
-    scores[:, column_of[:-1]] = np.concatenate([part["scores"] for part in searches])
+
+    def by_column(name: str, absent: float) -> Array:
+        matrix = np.full((truth.probes, truth.columns), absent, np.float32)
+        matrix[:, column_of[:-1]] = np.concatenate([part[name] for part in searches])
+        return matrix
+
+    scores = by_column("scores", -np.inf)
     tile = Tile((0, truth.probes), (0, truth.columns))
     tally = scoring.tally(scores, tile, truth, None)
     tally |= {"probe_ok": np.isfinite(scores.max(axis=1)), "gallery_ok": model["ok"]}
     tally |= {"scores": scores} if scores.size <= most_scores else {}
     matched = column_of[np.concatenate([part["matched"] for part in searches])]
-    return steps.add_tiles([tile], [tally], truth, places, pictures) | {"matched": matched}
+    arrays = steps.add_tiles([tile], [tally], truth, places, pictures) | {"matched": matched}
+    if "ratios" in searches[0]:
+        pairs = np.concatenate([truth.mated, scoring.sampled_impostors(tile, truth)])
+        same = np.arange(len(pairs)) < len(truth.mated)
+        arrays |= scoring.ratio_arrays(by_column("ratios", 0)[*pairs.T], same)
+    return arrays
 
 
 def _degraded(

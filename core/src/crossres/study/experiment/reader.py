@@ -12,9 +12,9 @@ from crossres.errors import ConfigError
 from crossres.faces.names import is_one_line
 from crossres.faces.spec import DataSpec
 from crossres.methods.registry import METHOD_KINDS
-from crossres.methods.structure import structure, unstructure
+from crossres.methods.structure import structure
 from crossres.recognition.listed import read_imported, read_list
-from crossres.study.experiment.schema import Condition, Experiment, Sweep
+from crossres.study.experiment.schema import Condition, Experiment
 
 MAX_BYTES = 1_000_000
 
@@ -65,7 +65,7 @@ def parse_experiment(table: Mapping[str, Any], base: Path = Path()) -> Experimen
         and experiment.quality == ()
     ):
         raise ConfigError("there is nothing to measure: add [[matchers]], or a quality metric")
-    for group in (experiment.methods, experiment.matchers, experiment.conditions):
+    for group in (experiment.methods, experiment.matchers, experiment.swept_conditions):
         for label, count in Counter(item.label for item in group).items():
             if count > 1:
                 raise ConfigError(
@@ -86,20 +86,14 @@ def parse_experiment(table: Mapping[str, Any], base: Path = Path()) -> Experimen
 
 
 def _conditions(table: Mapping[str, Any]) -> tuple[Condition, ...]:
-    """Return the listed conditions, or those that the degradation and any sweep give."""
+    """Return the listed conditions, or the one that the degradation gives."""
     if "conditions" not in table:
         base = table.get("degradation", {})
-        base = (
-            base if isinstance(base, Degradation) else structure(Degradation, base, "degradation")
-        )
-        if table.get("sweep") is None:
-            return (Condition("", base),)
-        sweep = structure(Sweep, table["sweep"], "sweep")
-        if len(sweep.values) < 2:
-            raise ConfigError("sweep.values needs at least two values")
-        return tuple(Condition(sweep.label(v), _swept(base, sweep.key, v)) for v in sweep.values)
-    if other := next((key for key in ("degradation", "sweep") if key in table), None):
-        raise ConfigError(f"[[conditions]] and [{other}] both say how probes are made; keep one")
+        if not isinstance(base, Degradation):
+            base = structure(Degradation, base, "degradation")
+        return (Condition("", base),)
+    if "degradation" in table:
+        raise ConfigError("[[conditions]] and [degradation] both say how probes are made; keep one")
     listed = table["conditions"]
     if (
         not isinstance(listed, list)
@@ -114,13 +108,6 @@ def _conditions(table: Mapping[str, Any]) -> tuple[Condition, ...]:
             raise ConfigError(f"conditions[{index}].label must be one line of visible text")
         conditions.append(Condition(label, structure(Degradation, keys, f"conditions[{index}]")))
     return tuple(conditions)
-
-
-def _swept(base: Degradation, key: str, value: float) -> Degradation:
-    table, (inner, _, name) = unstructure(base), key.rpartition(".")
-    changed = {name: int(value) if value.is_integer() else value}
-    table |= {inner: (table.get(inner) or {}) | changed} if inner else changed
-    return structure(Degradation, table, "sweep: degradation")
 
 
 def _read_table(path: Path) -> dict[str, Any]:

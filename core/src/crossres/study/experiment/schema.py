@@ -1,5 +1,6 @@
 """What an experiment holds. docs/experiments.md describes every key."""
 
+from collections.abc import Iterator
 from typing import Any, Literal, TypeAlias
 
 import attrs
@@ -8,7 +9,7 @@ from crossres import params
 from crossres.degradation import Degradation
 from crossres.faces.faces import Faces
 from crossres.faces.spec import DataSpec
-from crossres.methods.structure import unstructure
+from crossres.methods.structure import structure, unstructure
 from crossres.recognition.contender import Listed
 from crossres.recognition.protocols.spec import ProtocolSpec
 from crossres.study.results.figures import MetricsSpec
@@ -35,9 +36,21 @@ class Sweep:
     key: str
     values: tuple[float, ...]
 
-    def label(self, value: float) -> str:
-        """Return the name of the condition at one value."""
-        return f"{self.key} {value:g}"
+    def __attrs_post_init__(self) -> None:
+        if len(self.values) < 2:
+            raise ValueError("values needs at least two values")
+
+    def along(self, base: Condition) -> Iterator[Condition]:
+        """Yield a condition at each value."""
+        inner, _, name = self.key.rpartition(".")
+        for value in self.values:
+            table = unstructure(base.degradation)
+            changed = {name: int(value) if value.is_integer() else value}
+            table |= {inner: (table.get(inner) or {}) | changed} if inner else changed
+            label = ", ".join(filter(None, [base.label, f"{self.key} {value:g}"]))
+            yield Condition(
+                label, structure(Degradation, table, f"sweep: {base.label or 'degradation'}")
+            )
 
 
 @attrs.frozen
@@ -88,10 +101,16 @@ class Experiment:
             sorted(self.synthesizers + self.projectors + self.imported, key=lambda e: not e.control)
         )
 
+    @property
+    def swept_conditions(self) -> tuple[Condition, ...]:
+        """Those that are run: each of `conditions`, at each value of any sweep."""
+        if not self.sweep:
+            return self.conditions
+        return tuple(swept for base in self.conditions for swept in self.sweep.along(base))
+
     def resolved(self) -> dict[str, Any]:
         """Return the experiment with every default filled in, as JSON types."""
         table: dict[str, Any] = unstructure(self)
         table["protocol"]["repeats"] = self.protocol.repeat_count
-        # The conditions are either listed, or follow from the degradation and the sweep.
-        del table["conditions" if self.sweep or not self.conditions[0].label else "degradation"]
+        del table["degradation" if self.conditions[0].label else "conditions"]
         return table

@@ -1,6 +1,7 @@
 """Means, intervals and paired comparisons."""
 
 import itertools
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from crossres.storage.digest import seeded
 from crossres.study.results import figures
 from crossres.study.results.model import Cell, MethodRecord, Missing, Run
 
+SIGNIFICANT = 0.05
 ROUGH_BELOW = 100
 """With fewer unenrolled people than this, open-set figures are marked as rough."""
 
@@ -64,6 +66,11 @@ class Series:
     def name(self) -> str:
         """The method's label, marked if it is an oracle."""
         return marked(self.method.label, self.oracle)
+
+    @property
+    def title(self) -> str:
+        """The same with its readable name, if it has one."""
+        return marked(self.method.title or self.method.label, self.oracle)
 
 
 @attrs.frozen
@@ -182,11 +189,28 @@ class Analysis:
             for c in self.comparisons
         }
 
-    def contenders(self, matcher: str, column: Column) -> tuple[list[Series], list[Series]]:
-        """Return the methods and the low-resolution controls, each best first."""
+    def rivals(self, matcher: str, column: Column) -> list[Series]:
+        """Return the rows that saw small probes and have the headline figure, best first."""
         rows = [s for s in self.complete(matcher, column, self.headline) if not s.method.ceiling]
-        rows.sort(key=lambda series: (-series.mean, series.name))
+        return sorted(rows, key=lambda series: (-series.mean, series.name))
+
+    def contenders(self, matcher: str, column: Column) -> tuple[list[Series], list[Series]]:
+        """Return the methods and the controls among the `rivals`."""
+        rows = self.rivals(matcher, column)
         return [s for s in rows if not s.method.control], [s for s in rows if s.method.control]
+
+    def gallery_note(self, rows: Sequence[Series]) -> list[str]:
+        """Say so if some rows' figures come from the audit's smaller gallery."""
+        cell = next((series.cells[0] for series in rows), None)
+        if not cell or cell.purpose != "audit":
+            return []
+        half, whole = (
+            len(s.references) for s in (self.results.split_of(cell), self.results.splits[0])
+        )
+        return [
+            f"Only {half} of the {whole} people are enrolled here, and the others serve as "
+            "strangers. So these figures come from other searches than the ranks do."
+        ]
 
     def _compare(self, matcher: str, column: Column) -> list[Comparison]:
         rows = sorted(self.complete(matcher, column, self.headline), key=lambda series: series.name)

@@ -13,7 +13,7 @@ import tomli_w
 from crossres.errors import InputError
 from crossres.storage.text import write_csv
 from crossres.study.report.analysis import Analysis, Comparison
-from crossres.study.results.model import Cell, Row, Run
+from crossres.study.results.model import WEIGHTS, Cell, Row, Run
 
 _BOB_COLUMNS = ("probe_template_id", "probe_subject_id", "bio_ref_subject_id", "score")
 
@@ -62,7 +62,10 @@ def resolved_toml(results: Run) -> str:
             return [without_unset(item) for item in value if item is not None]
         return value
 
-    return tomli_w.dumps(without_unset(results.experiment))
+    # As comments, because they describe this run, and are no settings for the next.
+    hashes = (item for item in results.provenance.items() if item[0].startswith(WEIGHTS))
+    comments = "".join(f"# SHA-256 of the {json.dumps(key)[1:-1]}: {own}\n" for key, own in hashes)
+    return comments + tomli_w.dumps(without_unset(results.experiment))
 
 
 def write_scores(results: Run, folder: Path) -> None:

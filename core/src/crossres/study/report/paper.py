@@ -6,6 +6,7 @@ import attrs
 
 from crossres.errors import ConfigError, suggest
 from crossres.study.report import markup, tables
+from crossres.study.report.across import across_matchers
 from crossres.study.report.analysis import Analysis, Column
 from crossres.study.results.model import Run
 
@@ -13,7 +14,11 @@ _KEYS = {"metric", "row", "matcher", "condition", "size"}
 
 
 def paper_tables(
-    results: Run, chosen: Mapping[str, Sequence[object]], titles: Mapping[str, str]
+    results: Run,
+    chosen: Mapping[str, Sequence[object]],
+    titles: Mapping[str, str],
+    *,
+    together: bool = False,
 ) -> str:
     """Return a table for each metric and matcher. The best of the chosen rows is in bold.
 
@@ -23,7 +28,13 @@ def paper_tables(
         The wanted values of ``metric``, ``row``, ``matcher``, ``condition`` and ``size``, in order.
     titles
         The name to print for each label.
+    together
+        Whether the rows of all matchers share one table, which their paired tests follow.
     """
+    if together:
+        if "matcher" in chosen:
+            raise ConfigError("rows that share a table name their matcher, as in 'sdsr with sface'")
+        results = across_matchers(results)
     for key in chosen.keys() - _KEYS:
         raise ConfigError(f"{key} cannot be chosen. {suggest(key, _KEYS)}")
     whole, methods = Analysis(results), {method.label: method for method in results.methods}
@@ -48,8 +59,10 @@ def paper_tables(
     conditions = pick("condition", results.conditions)
     sizes = pick("size", list(map(str, whole.sizes)))
     analysis.columns = [Column(condition, int(size)) for condition in conditions for size in sizes]
-    found = []
-    for metric in pick("metric", whole.metrics, [whole.headline]):
+    found, metrics = [], pick("metric", whole.metrics, [whole.headline])
+    if together:
+        return markup.latex(tables.together(analysis, metrics))
+    for metric in metrics:
         unmatched = metric in tables.QUALITY
         found += tables.each(
             analysis, [metric], [""] if unmatched else pick("matcher", whole.matchers)

@@ -1,6 +1,6 @@
-"""Curves: accuracy by size, CMC, DET, and what a parameter search saw."""
+"""The plots of a report: accuracy by size, CMC, DET and Tippett curves."""
 
-import io
+import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -10,36 +10,25 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, NullLocator
 
 from crossres.numerics.pixels import Array
 from crossres.recognition.metrics import verification
 from crossres.recognition.metrics.identification import cmc
 from crossres.study.report.analysis import Analysis, Column, Series, marked
-from crossres.study.report.tables import title_of
+from crossres.study.report.panels import STYLE, Panels, ShownFigure, method_style
+from crossres.study.report.search_plots import by_dimension, heat_maps
+from crossres.study.report.tables import title_of, titled
 from crossres.study.results import figures
-from crossres.study.results.model import Cell, GridSearch
+from crossres.study.results.model import Cell
 
-STYLE: dict[Any, Any] = {
-    "text.parse_math": False,  # A label with dollar signs is text.
-    "text.usetex": False,
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "grid.alpha": 0.25,
-    "svg.hashsalt": "crossres",
-    "pdf.fonttype": 42,
-}
 _CONTROLS = {
     "hr": ("#000000", ":"),
     "bicubic": ("#8c8c8c", "--"),
     "bicubic-matched": ("#404040", "--"),
     "lowres-nn": ("#8c8c8c", "-."),
 }
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b")
-_MARKERS = "os^Dv"
+_BARS = "with 95% intervals"
 
 Curve = Callable[[Cell], tuple[Array, Array]]
 
@@ -53,30 +42,34 @@ class Plot(NamedTuple):
     figure: Figure
 
 
-class _Figure(Figure):
-    def _repr_png_(self) -> bytes:
-        """Show in a notebook, whether or not pyplot was ever imported there."""
-        self.savefig(file := io.BytesIO(), format="png")
-        return file.getvalue()
-
-
 def every_plot(analysis: Analysis) -> Iterator[Plot]:
     """Yield the plots that a run has the figures for. Each is drawn when its turn comes."""
     makers: list[tuple[str, str, str, Callable[[], Figure | None]]] = [
-        ("accuracy", "accuracy", "Accuracy by the size of the probe", partial(accuracy, analysis)),
-        ("sweep", "accuracy", "Accuracy along the sweep", partial(sweep, analysis)),
+        ("accuracy", "accuracy", f"Accuracy at each size, {_BARS}", partial(accuracy, analysis)),
+        ("sweep", "accuracy", f"Accuracy along the sweep, {_BARS}", partial(sweep, analysis)),
     ]
     for number, matcher in enumerate(analysis.matchers, 1):
         of, given = f", matcher {matcher}" if matcher else "", (analysis, matcher)
         makers += [
-            (f"cmc-{number}", "ranks", f"CMC{of}", partial(cmc_curves, *given)),
-            (f"det-{number}", "errors", f"DET{of}", partial(det_curves, *given)),
+            (
+                f"cmc-{number}",
+                "ranks",
+                f"The share of probes whose person is within each rank (CMC){of}",
+                partial(cmc_curves, *given),
+            ),
+            (
+                f"det-{number}",
+                "errors",
+                f"Errors of single comparisons (DET){of}",
+                partial(det_curves, *given),
+            ),
             (
                 f"search-det-{number}",
                 "errors",
-                f"DET of open-set search{of}",
+                f"Errors of whole searches (DET){of}",
                 partial(search_det_curves, *given),
             ),
+            (f"tippett-{number}", "evidence", f"Tippett plot{of}", partial(tippett, *given)),
         ]
     searches, best = analysis.results.searches, "at the best of the other parameters"
     makers += [
@@ -90,43 +83,10 @@ def every_plot(analysis: Analysis) -> Iterator[Plot]:
             yield Plot(about[0], about[1], about[2], figure)
 
 
-class _Panels:
-    """Rows of axes with one legend. Margins are fixed, as a layout pass would double the time."""
-
-    def __init__(self, count: int, columns: int, names: Sequence[str], width: float = 3.0) -> None:
-        columns = min(count, columns)
-        rows = math.ceil(count / columns)
-        wide = max(width * columns + 0.3, 5.2)
-        entry = 0.7 + 0.068 * max(map(len, names), default=0)  # Inches.
-        wide = max(wide, min(entry, 12))
-        self._legend_columns = max(1, int(wide / entry))
-        foot = 0.6 + 0.22 * math.ceil(len(names) / self._legend_columns)
-        tall = 2.9 * rows - 0.3 + foot
-        self.figure = _Figure(figsize=(wide, tall))
-        margins = {"left": 0.65 / wide, "right": 1 - 0.2 / wide, "top": 1 - 0.35 / tall}
-        grid = self.figure.add_gridspec(
-            rows, columns, bottom=foot / tall, wspace=0.28, hspace=0.42, **margins
-        )
-        self.axes = [self.figure.add_subplot(grid[index]) for index in range(count)]
-        self._handles: dict[str, Line2D] = {}
-
-    def plot(self, axes: Axes, name: str, x: Any, y: Any, **style: Any) -> None:
-        (self._handles[name],) = axes.plot(x, y, linewidth=1.4, markersize=4, **style)
-
-    def finish(self) -> Figure:
-        if self._handles:
-            handles, columns = list(self._handles.values()), self._legend_columns
-            legend = self.figure.legend(
-                handles, ["-"] * len(handles), loc="lower center", ncols=columns, frameon=False
-            )
-            # Set afterwards, because a legend drops labels that start with an underscore.
-            for text, name in zip(legend.get_texts(), self._handles, strict=True):
-                text.set_text(name)
-        return self.figure
-
-
 def accuracy(analysis: Analysis) -> Figure:
     """Plot the headline metric against probe size, one panel for each matcher and condition."""
+    if len(analysis.sizes) == 1:
+        return _ranking(analysis)
     panels = {
         (matcher, condition): {c: c.size for c in analysis.columns if c.condition == condition}
         for matcher in analysis.matchers
@@ -136,42 +96,77 @@ def accuracy(analysis: Analysis) -> Figure:
 
 
 def sweep(analysis: Analysis) -> Figure | None:
-    """Plot the headline metric against the swept value, one panel for each matcher and size."""
+    """Plot the headline metric against the swept value, by matcher, condition and size."""
     if not (swept := analysis.results.experiment.get("sweep")):
         return None
-    values = dict(zip(analysis.results.conditions, swept["values"], strict=True))
-    panels = {
-        (matcher, f"{size} px"): {
-            c: values[c.condition] for c in analysis.columns if c.size == size
-        }
-        for matcher in analysis.matchers
-        for size in analysis.sizes
-    }
+    conditions, values = analysis.results.conditions, swept["values"]
+    listed = analysis.results.experiment.get("conditions") or [{"label": ""}]
+    panels: dict[tuple[str, str], dict[Column, float]] = {}
+    for matcher, column in itertools.product(analysis.matchers, analysis.columns):
+        base, place = divmod(conditions.index(column.condition), len(values))
+        title = str(Column(listed[base]["label"], column.size))
+        panels.setdefault((matcher, title), {})[column] = values[place]
     return _lines(analysis, panels, swept["key"])
+
+
+def _ranking(analysis: Analysis) -> Figure:
+    """Plot one size: a named line for each method, in one panel for each matcher and condition."""
+    rows = [
+        m for m in analysis.results.methods if any(c.method == m.label for c in _scored(analysis))
+    ]
+    places = list(itertools.product(analysis.matchers, analysis.columns))
+    across = min(len(analysis.columns), 3)
+    down = math.ceil(len(places) / across)
+    names = 0.4 + 0.07 * min(60, max(map(len, _names(analysis)), default=0))  # Inches.
+    wide, tall = names + 2.9 * across, down * (1 + 0.22 * len(rows))
+    figure = ShownFigure(figsize=(wide, tall))
+    grid = figure.add_gridspec(
+        down, across, left=names / wide, right=1 - 0.2 / wide, top=1 - 0.45 / tall,
+        bottom=0.5 / tall, wspace=0.12, hspace=1 / (0.22 * len(rows) or 1),
+    )  # fmt: skip
+    for index, (matcher, column) in enumerate(places):
+        axes, labels = figure.add_subplot(grid[index]), [m.title or m.label for m in rows]
+        found = {s.method: s for s in analysis.series(matcher, column, analysis.headline)}
+        for y, series in enumerate(map(found.get, rows)):
+            labels[y] = series.title if series else labels[y]
+            if not series or series.missing:
+                why = series.missing.status if series and series.missing else "not run"
+                axes.text(1, y, why, va="center", color="0.4")
+            else:
+                colour = _style(analysis, series)["color"]
+                axes.hlines(y, *_bounds(analysis, series), colour, linewidth=1.4)
+                axes.plot(100 * series.mean, y, "o", color=colour, markersize=5)
+        axes.set_yticks(range(len(rows)), labels if index % across == 0 else [""] * len(rows))
+        axes.set(xlim=(0, 102), ylim=(len(rows) - 0.5, -0.5), xlabel=title_of(analysis.headline))
+        axes.set_title(titled(str(column), matcher), fontsize=9)
+    return figure
 
 
 def _lines(
     analysis: Analysis, places: Mapping[tuple[str, str], Mapping[Column, float]], across: str
 ) -> Figure:
     """Plot one line a method. `places` gives, by matcher and title, where each column stands."""
-    panels = _Panels(len(places), 2 if len(places) == 4 else 3, _names(analysis), width=4.0)
+    panels = Panels(len(places), 2 if len(places) == 4 else 3, _names(analysis), width=4.0)
     for axes, ((matcher, title), columns) in zip(panels.axes, places.items(), strict=True):
         lines: dict[str, list[tuple[float, Series]]] = {}
         for column in sorted(columns, key=columns.__getitem__):
             for series in analysis.complete(matcher, column, analysis.headline):
                 lines.setdefault(series.name, []).append((columns[column], series))
-        for index, (name, line) in enumerate(lines.items()):
-            # With a single size, methods stand side by side so that none hides another.
-            aside = (index - (len(lines) - 1) / 2) * (len(columns) == 1)
-            x, style = [place + aside for place, _ in line], _style(analysis, line[0][1])
-            means = np.array([100 * series.mean for _, series in line])
-            spread = np.array([100 * (analysis.deviation(series) or 0) for _, series in line])
-            panels.plot(axes, name, x, means, **{"marker": ".", **style})
-            axes.vlines(x, means - spread, means + spread, style["color"], linewidth=0.8)
+        for line in lines.values():
+            x, rows = zip(*line, strict=True)
+            style, means = _style(analysis, rows[0]), [100 * series.mean for series in rows]
+            panels.plot(axes, rows[0].title, x, means, **{"marker": ".", **style})
+            low, high = zip(*(_bounds(analysis, series) for series in rows), strict=True)
+            axes.vlines(x, low, high, style["color"], linewidth=0.8)
         heading = ", ".join(filter(None, [matcher and f"matcher {matcher}", title]))
         axes.set(xticks=list(columns.values()), ylim=(0, 102), xlabel=across)
         axes.set(title=heading, ylabel=title_of(analysis.headline))
     return panels.finish()
+
+
+def _bounds(analysis: Analysis, series: Series) -> tuple[float, float]:
+    low, high = analysis.interval(series) or (series.mean, series.mean)
+    return 100 * low, 100 * high
 
 
 def cmc_curves(analysis: Analysis, matcher: str) -> Figure | None:
@@ -193,7 +188,7 @@ def det_curves(analysis: Analysis, matcher: str) -> Figure | None:
     def curve(cell: Cell) -> tuple[Array, Array]:
         return 100 * analysis.arrays(cell)["fmr"], analysis.arrays(cell)["fnmr"]
 
-    return _curves(analysis, matcher, "eer", curve, "FMR (%)", "FNMR (%)")
+    return _curves(analysis, matcher, "eer", curve, "false matches, FMR (%)", "misses, FNMR (%)")
 
 
 def search_det_curves(analysis: Analysis, matcher: str) -> Figure | None:
@@ -212,49 +207,32 @@ def search_det_curves(analysis: Analysis, matcher: str) -> Figure | None:
         matcher,
         "fnir_at_fpir_0.1" if "fnir_at_fpir_0.1" in analysis.metrics else "fnir_at_fpir_0.01",
         curve,
-        "FPIR (%)",
-        "FNIR (%)",
+        "strangers accepted, FPIR (%)",
+        "enrolled people missed, FNIR (%)",
     )
 
 
-def by_dimension(searches: Sequence[GridSearch]) -> Figure | None:
-    """Plot the objective against `dimensions`, at the best of the other parameters."""
-    searches = [
-        search
-        for search in searches
-        if all(isinstance(value, int) for value in search.grid.get("dimensions", [None]))
-    ]
-    sizes = sorted({search.size for search in searches})
-    names = list(dict.fromkeys(map(_search_name, searches)))
-    if not searches:
+def tippett(analysis: Analysis, matcher: str) -> Figure | None:
+    """Plot the share of each kind of pair whose likelihood ratio reaches each value."""
+    columns = {column: analysis.complete(matcher, column, "cllr") for column in analysis.columns}
+    if not (columns := {column: rows for column, rows in columns.items() if rows}):
         return None
-    panels = _Panels(len(sizes), 3, names, width=4.0)
-    for search in searches:
-        axes, name = panels.axes[sizes.index(search.size)], _search_name(search)
-        dimensions = np.array(search.grid["dimensions"], dtype=float)
-        order = np.argsort(dimensions)
-        values = _best_over_rest(search, ["dimensions"])[order]
-        panels.plot(axes, name, dimensions[order], values, **_method_style(names.index(name)))
-        axes.set(title=f"{search.size} px", xlabel="dimensions", ylabel="accuracy (%)")
-    return panels.finish()
-
-
-def heat_maps(searches: Sequence[GridSearch]) -> Figure | None:
-    """Plot each search over two parameters besides `dimensions`, at the best dimension."""
-    searches = [search for search in searches if len(_map_keys(search)) == 2]
-    if not searches:
-        return None
-    panels = _Panels(len(searches), 3, [], width=4.6)
-    for axes, search in zip(panels.axes, searches, strict=True):
-        keys = _map_keys(search)
-        mesh = axes.pcolormesh(_best_over_rest(search, keys), cmap=matplotlib.colormaps["viridis"])
-        for axis, key in zip((axes.yaxis, axes.xaxis), keys, strict=True):
-            labels = [_tick(value) for value in search.grid[key]]
-            axis.set_ticks(np.arange(len(labels)) + 0.5, labels, fontsize=7)
-            axis.set_label_text(key)
-        axes.grid(False)
-        axes.set_title(f"{_search_name(search)}, {search.size} px")
-        panels.figure.colorbar(mesh, ax=axes, label="accuracy (%)")
+    panels, levels = Panels(len(columns), 3, _names(analysis)), np.linspace(-5, 5, 81)
+    for axes, (column, rows) in zip(panels.axes, columns.items(), strict=True):
+        axes.axvline(0, color="0.6", linewidth=0.6)
+        for series in rows:
+            style = _style(analysis, series)
+            mated, impostor = (
+                np.concatenate([analysis.arrays(cell)[name] for cell in series.cells])
+                for name in ("mated_ratios", "impostor_ratios")
+            )
+            above = [
+                100 - 100 * np.searchsorted(np.sort(r), levels) / len(r) for r in (mated, impostor)
+            ]
+            panels.plot(axes, series.title, levels, above[0], **style, markevery=0.25)
+            axes.plot(levels, above[1], color=style["color"], linewidth=0.6)
+        axes.set(xlabel="log10 likelihood ratio", ylabel="pairs at or above (%)")
+        _entitle(axes, analysis, matcher, column, rows)
     return panels.finish()
 
 
@@ -265,14 +243,15 @@ def _curves(
     columns = {column: rows for column, rows in columns.items() if rows}
     if not columns:
         return None
-    panels = _Panels(len(columns), 3, _names(analysis))
+    panels = Panels(len(columns), 3, _names(analysis))
     for axes, (column, rows) in zip(panels.axes, columns.items(), strict=True):
         for series in rows:
             points = [curve(cell) for cell in series.cells]
             x, mean = points[0][0], 100 * np.mean([y for _, y in points], axis=0)
             known, style = np.isfinite(mean), _style(analysis, series)
-            panels.plot(axes, series.name, x[known], mean[known], **style, markevery=0.25)
-        axes.set(xscale="log", ylim=(0, 102), title=str(column), xlabel=across, ylabel=up)
+            panels.plot(axes, series.title, x[known], mean[known], **style, markevery=0.25)
+        axes.set(xscale="log", ylim=(0, 102), xlabel=across, ylabel=up)
+        _entitle(axes, analysis, matcher, column, rows)
         left, right = axes.get_xlim()
         ticks = [10.0**power for power in range(-4, 7) if left <= 10.0**power <= right]
         if right < 100 * left:
@@ -283,43 +262,26 @@ def _curves(
     return panels.finish()
 
 
+def _entitle(
+    axes: Axes, analysis: Analysis, matcher: str, column: Column, rows: Sequence[Series]
+) -> None:
+    """Name a panel's probes, its matcher, and the size of its gallery, which an audit halves."""
+    split = analysis.results.split_of(rows[0].cells[0])
+    among = "" if split.pairs else f"\na gallery of {len(split.references):,}"
+    axes.set_title(titled(str(column), matcher) + among, fontsize=9)
+
+
+def _scored(analysis: Analysis) -> list[Cell]:
+    return [cell for cell in analysis.results.cells if cell.purpose == "recognition"]
+
+
 def _names(analysis: Analysis) -> list[str]:
-    cells = [cell for cell in analysis.results.cells if cell.outcome]
-    return sorted({marked(cell.method, cell.selection == "oracle") for cell in cells})
+    titles = {method.label: method.title or method.label for method in analysis.results.methods}
+    return sorted({marked(titles[c.method], c.selection == "oracle") for c in _scored(analysis)})
 
 
 def _style(analysis: Analysis, series: Series) -> dict[str, Any]:
     if series.method.control:
         colour, dashes = _CONTROLS[series.method.label]
         return {"color": colour, "linestyle": dashes}
-    return _method_style(
-        [m for m in analysis.results.methods if not m.control].index(series.method)
-    )
-
-
-def _method_style(index: int) -> dict[str, Any]:
-    return {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
-
-
-def _search_name(search: GridSearch) -> str:
-    name = f"{search.method} with {search.matcher}" if search.matcher else search.method
-    return f"{name} ({', '.join(filter(None, [search.condition, search.selection]))})"
-
-
-def _map_keys(search: GridSearch) -> list[str]:
-    return [key for key, values in search.grid.items() if key != "dimensions" and len(values) > 1]
-
-
-def _best_over_rest(search: GridSearch, keys: Sequence[str]) -> Array:
-    shape = [len(values) for values in search.grid.values()]
-    values = 100 * np.array(search.values, dtype=float).reshape(shape)
-    others = tuple(axis for axis, key in enumerate(search.grid) if key not in keys)
-    return np.asarray(np.fmax.reduce(values, axis=others))
-
-
-def _tick(value: object) -> str:
-    if not isinstance(value, float) or value <= 0:
-        return str(value)
-    if (power := math.log2(value)).is_integer():
-        return "2" + str(int(power)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
-    return f"{value:g}"
+    return method_style([m for m in analysis.results.methods if not m.control].index(series.method))

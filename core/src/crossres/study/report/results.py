@@ -27,18 +27,27 @@ class Results(Run):
 
         return pandas.DataFrame(self.rows(), columns=Row._fields).astype({"value": float})
 
-    def to_latex(self, titles: Mapping[str, str] | None = None, **chosen: Sequence[object]) -> str:
+    def to_latex(
+        self,
+        titles: Mapping[str, str] | None = None,
+        *,
+        together: bool = False,
+        **chosen: Sequence[object],
+    ) -> str:
         """Return tables for a paper, as ``crossres latex`` prints them.
 
         Parameters
         ----------
         titles
             The name to print for each label.
+        together
+            Whether the rows of all matchers share one table, with paired tests. A row's label is
+            then like ``bicubic with sface``.
         chosen
             Lists of the wanted ``metric``, ``row``, ``matcher``, ``condition`` and ``size``. By
             default the tables hold the headline metric, with every row and column.
         """
-        return paper_tables(self, chosen, titles or {})
+        return paper_tables(self, chosen, titles or {}, together=together)
 
     def plots(self) -> "dict[str, Figure]":
         """Return the report's plots by name, as matplotlib figures."""

@@ -52,7 +52,7 @@ def draw_grid(
             write(_GAP, y + (_TILE - _LINE * len(sides[index])) // 2, sides[index])
         for column, picture in enumerate(pictures):
             x = left + column * (_TILE + _GAP)
-            sheet.paste(_tile(picture), (x, y))
+            sheet.paste(tile(picture), (x, y))
             if notes:
                 write(x, y + _TILE + 1, notes[index][column])
     about = PngImagePlugin.PngInfo()
@@ -64,7 +64,8 @@ def _wrap(text: str) -> list[str]:
     return textwrap.wrap(text, _TILE_LETTERS, max_lines=3, placeholder="…")
 
 
-def _tile(picture: Bytes) -> Image.Image:
+def tile(picture: Bytes) -> Image.Image:
+    """Return a face at the size of a sheet's tile."""
     image = to_pillow(picture)
     kernel = Image.Resampling.NEAREST if image.width <= _TILE else Image.Resampling.LANCZOS
     return image.resize((_TILE, _TILE), kernel)

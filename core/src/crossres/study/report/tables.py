@@ -23,12 +23,22 @@ _TITLES = {
     "mates_matched": "Enrolled people whom the watchlist matched (%)",
     "mates_misnamed": "Enrolled people whom the watchlist matched to another (%)",
     "strangers_matched": "Strangers whom the watchlist matched (%)",
+    "cllr": "Cllr",
+    "min_cllr": "Minimum Cllr",
     "psnr": "PSNR (dB)",
     "ssim": "SSIM",
     "brisque": "BRISQUE (lower is better)",
 }
-_LOWER_IS_BETTER = ("eer", "fnmr", "fnir", "brisque", "mates_misnamed", "strangers_matched")
-_UNSCALED = {"psnr": ".2f", "ssim": ".3f", "brisque": ".1f"}
+_LOWER_IS_BETTER = (
+    "eer",
+    "fnmr",
+    "fnir",
+    "brisque",
+    *figures.COSTS,
+    "mates_misnamed",
+    "strangers_matched",
+)
+_UNSCALED = {"psnr": ".2f", "ssim": ".3f", "brisque": ".1f"} | dict.fromkeys(figures.COSTS, ".3f")
 _AUDIT_COLUMNS = {
     "stranger_fpir": "strangers accepted",
     "mates_found": "mates found",
@@ -111,16 +121,23 @@ def sections(analysis: Analysis) -> dict[str, list[Table]]:
         for m in metrics
         if m == "eer" or figures.FNMR.fullmatch(m) or figures.OPEN_SET.fullmatch(m)
     ]
+    tests = against_controls, against_the_best
     return {
         "accuracy": each(analysis, [analysis.headline], matchers),
-        "tests": [table for m in matchers if (table := against_controls(analysis, m))],
+        "tests": [t for m in matchers for test in tests if (t := test(analysis, m))],
         "decisions": each(analysis, figures.DECISIONS, matchers),
         "ranks": each(analysis, ranks, matchers),
         "audit": [table for m in matchers if (table := audit(analysis, m))],
         "errors": each(analysis, errors, matchers),
+        "evidence": each(analysis, figures.COSTS, matchers),
         "quality": each(analysis, QUALITY, [""]),
         "time": [timing(analysis)],
     }
+
+
+def together(analysis: Analysis, metrics: Iterable[str]) -> list[Table]:
+    """Return the tables of a run whose matchers are part of its rows, and their paired tests."""
+    return [*each(analysis, metrics, [""]), *filter(None, [against_the_best(analysis, "")])]
 
 
 def summary(analysis: Analysis) -> list[Table]:
@@ -172,7 +189,7 @@ def by_column(analysis: Analysis, matcher: str, metric: str) -> Table | None:
     spans = [(label, len(list(group))) for label, group in conditions if label]
     spread = [spread_note(analysis)] if any("±" in value.text for value in values.values()) else []
     rough = _rough_note(analysis) if figures.OPEN_SET.fullmatch(metric) else []
-    notes = [*spread, *notes_for(everything), *rough]
+    notes = [*spread, *analysis.gallery_note(everything), *notes_for(everything), *rough]
     return Table(titled(title_of(metric), matcher), header, lines, notes, spans)
 
 
@@ -201,6 +218,7 @@ def audit(analysis: Analysis, matcher: str) -> Table | None:
     notes = [
         "At the threshold that accepts 1% of unenrolled people at full resolution. "
         "A method that accepts no strangers and finds no mates has merely rejected everyone.",
+        *analysis.gallery_note(everything),
         *notes_for(everything),
         *_rough_note(analysis),
     ]
@@ -210,22 +228,43 @@ def audit(analysis: Analysis, matcher: str) -> Table | None:
 
 def against_controls(analysis: Analysis, matcher: str) -> Table | None:
     """Return each method against the best low-resolution control of each size."""
-    lines, everything = [], []
+    pairs = []
     for column in analysis.columns:
         methods, controls = analysis.contenders(matcher, column)
-        for series in methods if controls else []:
-            test = analysis.comparison(matcher, column, series, controls[0])
-            gain = f"{100 * (series.mean - controls[0].mean):+.1f}"
-            texts = str(column), controls[0].name, gain, _p(test.p_holm), _p(test.p_repeats)
-            lines.append(Line(label_of(series), [Value(text) for text in texts]))
-            everything.append(series)
-    header = ["method", "size", "best control", "points", "p, people (Holm)", "p, repeats"]
+        pairs += [(column, series, controls[0]) for series in methods if controls]
+    return _tests(analysis, matcher, pairs, "Against the controls", "best control")
+
+
+def against_the_best(analysis: Analysis, matcher: str) -> Table | None:
+    """Return each row against the best one of its size."""
+    pairs = []
+    for column in analysis.columns:
+        rivals = analysis.rivals(matcher, column)
+        pairs += [(column, series, rivals[0]) for series in rivals[1:]]
+    return _tests(analysis, matcher, pairs, "Against the best row", "best row")
+
+
+def _tests(
+    analysis: Analysis,
+    matcher: str,
+    pairs: Sequence[tuple[Column, Series, Series]],
+    title: str,
+    other: str,
+) -> Table | None:
+    lines = []
+    for column, series, rival in pairs:
+        test = analysis.comparison(matcher, column, series, rival)
+        gain = f"{100 * (series.mean - rival.mean):+.1f}"
+        texts = str(column), rival.title, gain, p_value(test.p_holm), p_value(test.p_repeats)
+        values = [Value(text) for text in texts]
+        lines.append(Line(label_of(series), values, title=label_of(series, titled=True)))
+    header = ["method", "size", other, "points", "p, people (Holm)", "p, repeats"]
     notes = [
         "Trust the test over people. The t-test over repeats is the one the SDSR paper uses; "
         "repeats share their pictures, so it finds differences that other people would not show.",
-        *notes_for(everything),
+        *notes_for([series for _, series, _ in pairs]),
     ]
-    return Table(titled("Against the controls", matcher), header, lines, notes) if lines else None
+    return Table(titled(title, matcher), header, lines, notes) if lines else None
 
 
 def timing(analysis: Analysis) -> Table:
@@ -236,7 +275,8 @@ def timing(analysis: Analysis) -> Table:
         for step in ("synthesize", "project"):
             if any(step in cell.seconds for cell in cells):
                 name = marked(method.label, any(cell.selection == "oracle" for cell in cells))
-                lines.append(Line(name, _times(cells, "fit", step), method.control))
+                title = name.replace(method.label, method.title or method.label, 1)
+                lines.append(Line(name, _times(cells, "fit", step), method.control, title))
     for matcher in filter(None, analysis.matchers):
         cells = [cell for cell in analysis.results.cells if cell.matcher == matcher]
         lines.append(Line(f"{matcher} (matcher)", _times(cells, "fit_matcher", "enrol")))
@@ -267,9 +307,13 @@ def label_of(series: Series, *, titled: bool = False) -> str:
 
 def notes_for(rows: Sequence[Series]) -> list[str]:
     """Return the footnotes that explain some rows' marks."""
+    alone = dict.fromkeys(series.title for series in rows if not series.cells[0].matcher)
     notes = {
         _GALLERY_NOTE: any(map(_learns_from_gallery, rows)),
         _ORACLE_NOTE: any(series.oracle for series in rows),
+        f"These rows use no matcher: {', '.join(alone)}.": 0
+        < len(alone)
+        < len({s.name for s in rows}),
     }
     return [note for note, applies in notes.items() if applies]
 
@@ -283,7 +327,8 @@ def titled(title: str, matcher: str) -> str:
     return f"{title}, matcher {matcher}" if matcher else title
 
 
-def _p(value: float) -> str:
+def p_value(value: float) -> str:
+    """Return a p-value as a table shows it."""
     return DASH if value != value else "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 

@@ -1,11 +1,13 @@
-"""Where each listed method stands against the controls."""
+"""Who leads each column, and where each listed method stands against the controls.
 
+Both rest on the paired tests that the tables of tests show, so they cannot tell another story.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from crossres.study.report.analysis import Analysis, Column, Series
-from crossres.study.report.tables import label_of
-
-SIGNIFICANT = 0.05
+from crossres.study.report.analysis import SIGNIFICANT, Analysis, Column, Series
+from crossres.study.report.tables import label_of, p_value
 
 
 class Standing(NamedTuple):
@@ -16,54 +18,71 @@ class Standing(NamedTuple):
     finding: str
 
 
-def verdicts(analysis: Analysis) -> dict[str, dict[Column, list[Standing]]]:
-    """Return each method's standing, best first, by its matcher and then by column.
+class Verdict(NamedTuple):
+    """One column: a sentence on its leader, and the standing of each method, best first."""
 
-    A method that uses no matcher is under the empty name, and meets the controls that use none.
-    """
-    found: dict[str, dict[Column, list[Standing]]] = {}
-    for matcher in dict.fromkeys([*analysis.matchers, ""]):
-        table = matcher or analysis.matchers[0]
-        for column in analysis.columns:
-            rows = analysis.series(table, column, analysis.headline)
-            rows = [s for s in rows if not s.method.control and s.cells[0].matcher == matcher]
-            rows.sort(key=lambda series: 1 if series.missing else -series.mean)
-            if standings := [_standing(analysis, table, column, series) for series in rows]:
-                found.setdefault(matcher, {})[column] = standings
-    return found
+    lead: str
+    standings: list[Standing]
 
 
-def _standing(analysis: Analysis, table: str, column: Column, series: Series) -> Standing:
-    if series.missing:
-        return Standing(label_of(series), "", f"{series.missing.status}: {series.missing.reason}")
-    figure, alone = f"{100 * series.mean:.1f}", not series.cells[0].matcher
-    if series.method.ceiling:
-        return Standing(
-            label_of(series), figure, "it saw the probes undegraded, so it is not judged"
-        )
-    controls = [
-        c for c in analysis.contenders(table, column)[1] if not (alone and c.cells[0].matcher)
-    ]
-    clear = [analysis.comparison(table, column, series, c).p_holm < SIGNIFICANT for c in controls]
-    if not controls:
-        finding = "no controls were run"
-    elif series.mean > controls[0].mean:
-        beaten = "beats the control" if alone else "beats every control"
-        finding = beaten if all(clear) else "ahead, but not significantly"
-    else:
-        finding = "loses to the control" if clear[0] else "no better than the control"
-    finding += f" ({_named(controls[0])})" if controls else ""
-    stronger = [
-        c
+def verdicts(analysis: Analysis) -> dict[str, dict[Column, Verdict]]:
+    """Return the verdict on each column, by matcher. A method without a matcher is under each."""
+    return {
+        matcher: {
+            column: Verdict(
+                lead(analysis, matcher, column), [*_standings(analysis, matcher, column)]
+            )
+            for column in analysis.columns
+        }
         for matcher in analysis.matchers
-        for c in analysis.contenders(matcher, column)[1]
-        if c.cells[0].matcher
-    ]
-    if alone and stronger:
-        best = max(stronger, key=lambda control: control.mean)
-        finding += f"; with {best.cells[0].matcher}, the best control is {_named(best)}"
-    return Standing(label_of(series), figure, finding)
+    }
+
+
+def lead(analysis: Analysis, matcher: str, column: Column) -> str:
+    """Say whether the best row's lead over the next is significant."""
+    rivals = analysis.rivals(matcher, column)
+    if len(rivals) < 2:
+        return "Fewer than two rows have a figure that can be compared."
+    best, second = rivals[:2]
+    p_holm = analysis.comparison(matcher, column, best, second).p_holm
+    if (points := _points(best, second)) == "0.0":
+        return f"{_named(best)} and {_named(second)} are level."
+    found = "is significant" if p_holm < SIGNIFICANT else "is not significant, so it may be chance"
+    test = p_value(p_holm) if p_holm < 0.001 else f"= {p_value(p_holm)}"
+    return (
+        f"{_named(best)} leads {_named(second)} by {points} points. That lead {found} (p {test})."
+    )
+
+
+def _standings(analysis: Analysis, matcher: str, column: Column) -> Iterator[Standing]:
+    rows = [s for s in analysis.series(matcher, column, analysis.headline) if not s.method.control]
+    for series in sorted(rows, key=lambda series: 1 if series.missing else -series.mean):
+        name = label_of(series, titled=True)
+        if series.missing:
+            yield Standing(name, "", f"{series.missing.status}: {series.missing.reason}")
+        else:
+            finding = _finding(analysis, matcher, column, series)
+            yield Standing(name, f"{100 * series.mean:.1f}", finding)
+
+
+def _finding(analysis: Analysis, matcher: str, column: Column, series: Series) -> str:
+    if series.method.ceiling:
+        return "It saw the probes undegraded, so it is not judged."
+    if not (controls := analysis.contenders(matcher, column)[1]):
+        return "No controls were run."
+    best = controls[0]
+    clear = analysis.comparison(matcher, column, series, best).p_holm < SIGNIFICANT
+    if clear:
+        finding = "It beats" if series.mean > best.mean else "It loses to"
+        finding += f" the best control, {_named(best)}, by {_points(series, best)} points."
+    else:
+        finding = f"It does not differ significantly from the best control, {_named(best)}."
+    return finding + (" It uses no matcher." if matcher and not series.cells[0].matcher else "")
 
 
 def _named(series: Series) -> str:
-    return f"{series.name}, {100 * series.mean:.1f}"
+    return f"{series.title} at {100 * series.mean:.1f}"
+
+
+def _points(one: Series, other: Series) -> str:
+    return f"{100 * abs(one.mean - other.mean):.1f}"

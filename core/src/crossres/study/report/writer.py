@@ -1,13 +1,11 @@
 """Writing a result folder."""
 
-import base64
 import json
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from importlib import metadata
 from pathlib import Path
-from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -15,25 +13,16 @@ import numpy as np
 from crossres.storage.cache import Cache, Key
 from crossres.storage.digest import digest, file_digest
 from crossres.storage.outdir import output_folder
-from crossres.storage.pages import template
 from crossres.storage.text import write_csv
 from crossres.study.report import exports, markup, tables
+from crossres.study.report.across import across_matchers
 from crossres.study.report.analysis import Analysis
 from crossres.study.report.folder import DRAWN
-from crossres.study.report.gaps import gaps
 from crossres.study.report.groups import GroupRow, break_down
+from crossres.study.report.page import Picture, write_page
 from crossres.study.report.sheets import draw_grid
-from crossres.study.report.verdicts import verdicts
 from crossres.study.results.model import Run
 from crossres.study.results.store import STORED, write_run
-
-
-class _Picture(NamedTuple):
-    """A figure inside the page."""
-
-    section: str
-    caption: str
-    file: str
 
 
 @attrs.frozen(kw_only=True)
@@ -81,22 +70,29 @@ def _draw(results: Run, folder: Path, extras: Extras, *, cache: bool) -> None:
         write_csv(folder / "groups.csv", GroupRow._fields, rows)
     with closing(Cache(lasting=cache)) as store:
         pictures = _plots(analysis, folder, store)
-    pictures += _sheets(results, folder) if extras.faces else []
-    sections = tables.sections(analysis) | {"groups": by_group}
+    sheets = results.sheets if extras.faces else {}
+    for name, sheet in sheets.items():
+        grid = sheet.pictures, sheet.columns, sheet.rows, sheet.captions
+        draw_grid(folder / f"{name}.png", *grid, sheet.title)
+    across = Analysis(across_matchers(results)) if len(analysis.matchers) > 1 else None
+    sections = tables.sections(analysis) | {
+        "groups": by_group,
+        "across": tables.together(across, [across.headline]) if across else [],
+    }
     everything = [table for section in sections.values() for table in section]
     texts = {
         "tables.md": markup.markdown(everything),
         "tables.tex": markup.latex(everything),
         "references.bib": "".join(f"{entry}\n\n" for entry in results.references),
         "resolved.toml": exports.resolved_toml(results),
-        "report.html": _page(analysis, sections, pictures, folder),
     }
     for name, text in texts.items():
         if text:
             (folder / name).write_text(text, encoding="utf-8")
+    write_page(folder, analysis, across, sections, pictures, sheets)
 
 
-def _plots(analysis: Analysis, folder: Path, cache: Cache) -> list[_Picture]:
+def _plots(analysis: Analysis, folder: Path, cache: Cache) -> list[Picture]:
     """Write the plots. They take most of a repeated run's time, so they are cached too."""
     (folder / "figures").mkdir()
     analysis.read_outcomes()
@@ -108,7 +104,7 @@ def _plots(analysis: Analysis, folder: Path, cache: Cache) -> list[_Picture]:
             p.relative_to(folder).as_posix(): np.frombuffer(p.read_bytes(), np.uint8) for p in files
         }
         cache.put(key, found := found | {"index": np.array(index)})
-    pictures = [_Picture(*fields) for fields in json.loads(str(found.pop("index")))]
+    pictures = [Picture(*fields) for fields in json.loads(str(found.pop("index")))]
     for name, content in found.items():
         (folder / name).write_bytes(content.tobytes())
     return pictures
@@ -122,16 +118,17 @@ def _plots_key(results: Run) -> Key:
     cells = [attrs.evolve(cell, seconds={}) for cell in results.cells]
     outcomes = [file_digest(results.files[cell.outcome]) for cell in cells if cell.outcome]
     shown = cells, outcomes, results.methods, results.splits, results.searches
-    sweep = results.experiment.get("sweep")
+    sweep = [results.experiment.get(key) for key in ("sweep", "conditions")]
     return Key(digest("plots", code, metadata.version("matplotlib"), shown, sweep))
 
 
-def _draw_plots(analysis: Analysis, folder: Path) -> Iterator[_Picture]:
+def _draw_plots(analysis: Analysis, folder: Path) -> Iterator[Picture]:
     import matplotlib
 
     from crossres.study.report import plots
+    from crossres.study.report.panels import STYLE
 
-    with matplotlib.rc_context(plots.STYLE), warnings.catch_warnings():
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables show such labels whole.
         for name, section, caption, figure in plots.every_plot(analysis):
             path = folder / "figures" / f"{name}.svg"
@@ -139,38 +136,4 @@ def _draw_plots(analysis: Analysis, folder: Path) -> Iterator[_Picture]:
             figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})
             if f"{name}.png" in DRAWN:
                 figure.savefig(folder / f"{name}.png", dpi=130)
-            yield _Picture(section, caption, f"figures/{name}.svg")
-
-
-def _sheets(results: Run, folder: Path) -> Iterator[_Picture]:
-    for name, sheet in results.sheets.items():
-        path = folder / f"{name}.png"
-        draw_grid(path, sheet.pictures, sheet.columns, sheet.rows, sheet.captions, sheet.title)
-        yield _Picture(name, sheet.title, path.name)
-
-
-def _page(
-    analysis: Analysis,
-    sections: dict[str, list[tables.Table]],
-    pictures: list[_Picture],
-    folder: Path,
-) -> str:
-    def embedded(file: str) -> str:
-        kind = "svg+xml" if file.endswith(".svg") else "png"
-        return f"data:image/{kind};base64,{base64.b64encode((folder / file).read_bytes()).decode()}"
-
-    results = analysis.results
-    page: str = template("crossres.study.report", "page.html").render(
-        results=results,
-        source=Path(results.experiment["data"]["source"]).name,
-        headline=tables.title_of(analysis.headline),
-        spread=tables.spread_note(analysis),
-        verdicts=verdicts(analysis),
-        tables=sections,
-        pictures=pictures,
-        embedded=embedded,
-        gaps=gaps(results.cells),
-        chosen=[cell for cell in results.cells if cell.chosen and cell.purpose == "recognition"],
-        resolved=exports.resolved_toml(results),
-    )
-    return page
+            yield Picture(section, caption, f"figures/{name}.svg")

@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from crossres import params
 from crossres.numerics.pixels import Array
+from crossres.recognition.metrics.evidence import cllr, minimum_cllr
 from crossres.recognition.metrics.verification import accepted, miss_rates, supports, threshold_at
 from crossres.study.results.model import Missing, SplitRecord
 
 FAILURES = {"probes_failed": "probe_ok", "gallery_failed": "gallery_ok"}
 AUDIT = ("stranger_fpir", "mates_found", "noise_fpir")
 AUDIT_RATE = 0.01
+COSTS = {"cllr": cllr, "min_cllr": minimum_cllr}
 DECISIONS = ("mates_matched", "mates_misnamed", "strangers_matched")
 
 RANK = re.compile(r"rank(\d+)|top20pct")
@@ -37,12 +39,12 @@ class MetricsSpec:
         """Return the metrics that a split gives, besides the audit's."""
         fnmr = [f"fnmr_at_fmr_{rate}" for rate in self.fmr]
         if split.pairs:
-            return ["accuracy", "eer", *fnmr, *FAILURES]
+            return ["accuracy", "eer", *fnmr, *COSTS, *FAILURES]
         searches = [f"fnir_at_fpir_{rate}" for rate in dict.fromkeys([*self.fpir, AUDIT_RATE])]
         searches += [f"tpir_rank{k}_at_fpir_{rate}" for k in self.tpir_ranks for rate in self.fpir]
         open_set = ["eer", *fnmr, *searches] if split.strangers else []
         ranks = [f"rank{rank}" for rank in sorted({1, *self.ranks})]
-        closed = [*ranks, "map" if pictures_ranked else "top20pct", *FAILURES]
+        closed = [*ranks, "map" if pictures_ranked else "top20pct", *COSTS, *FAILURES]
         return open_set if split.audit else [*closed, *open_set]
 
 
@@ -67,6 +69,8 @@ def measure(
             values[metric] = float(miss_rates(outcome["passed"], impostors, np.array([rate]))[0])
         elif metric in FAILURES:
             values[metric] = float(np.mean(~outcome[FAILURES[metric]]))
+        elif metric in COSTS:
+            values[metric] = COSTS[metric](outcome["mated_ratios"], outcome["impostor_ratios"])
         elif metric == "eer":
             values[metric] = float(outcome["eer"])
         elif metric not in AUDIT:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import attrs
 
 from crossres.errors import ConfigError
-from crossres.study.results.model import Cell, Run
+from crossres.study.results.model import WEIGHTS, Cell, Run
 
 R = TypeVar("R", bound=Run)
 
@@ -73,6 +73,9 @@ def _difference(one: Run, other: Run) -> str:
         for label, table in _by_label(one, key).items():
             if {**theirs.get(label, table), "title": None} != {**table, "title": None}:
                 return f"the label {label!r} stands for different {key}; change one label"
+    for key, sha256 in one.provenance.items():
+        if key.startswith(WEIGHTS) and other.provenance.get(key, sha256) != sha256:
+            return f"the {key} differ; change one label"
     figures = {_place(cell): cell.values for cell in one.cells}
     for cell in other.cells:
         earlier = figures.get(_place(cell), {})

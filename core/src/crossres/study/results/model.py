@@ -16,6 +16,9 @@ from crossres.numerics.pixels import Array, Bytes
 
 Purpose: TypeAlias = Literal["recognition", "audit", "quality"]
 
+WEIGHTS = "weights of"
+"""The start of the keys under which a run's provenance holds the hashes of weights."""
+
 
 @attrs.frozen
 class MethodRecord:
@@ -191,8 +194,10 @@ class Run:
 
         Parameters
         ----------
-        method, matcher
-            Their labels. A row that uses no matcher is found under any, as it is in the tables.
+        method
+            The row's label.
+        matcher
+            The matcher's label. A row that uses none is found under any, as it is in the tables.
         metric
             By default ``rank1``, or ``accuracy`` for pairs.
         condition
