@@ -6,6 +6,7 @@ of a face that is the right way up.
 """
 
 import cmath
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from crossres.frames import ARCFACE, Square
 from crossres.numerics.pixels import Bytes
 from crossres_tiny import tiny_aligner
 from crossres_tiny.yunet_network import PIXEL, Detection
-from crossres_tiny.yunet_views import close_up
+from crossres_tiny.yunet_views import close_up, close_ups
 
 FAINT, HINT = 0.04, 0.2
 """The least score that gets a second look, and the least that gets one however many there are."""
@@ -25,7 +26,7 @@ _PIXELS_A_FAINT_HINT = 25_000
 _LIKELY = 4.0  # The log of the aligner's odds that makes up for half of YuNet's score.
 _RIGHT_WAY_UP, _LEAD = 0.92, 0.02
 _SMALL = 14
-_TURNS = [cmath.rect(1, eighths * cmath.pi / 4) for eighths in range(1, 8)]
+_EIGHTH = cmath.rect(1, cmath.pi / 4)
 
 
 def worth_a_look(hints: list[Detection], picture: Bytes) -> list[Detection]:
@@ -47,14 +48,17 @@ def confirmed(picture: Bytes, hint: Detection, lowest_score: float) -> Detection
 def turned(picture: Bytes, face: Detection) -> Detection | None:
     """Return a face with new landmarks, if it is plainly not upright."""
 
-    def towards(direction: complex, near: Detection) -> Detection | None:
+    def quarter_turns(start: complex) -> Iterator[Detection | None]:
         # A small face that is turned is taken for a smaller one.
-        around = Square(near.centre + PIXEL, 2.5 * max(near.length, _SMALL) * direction)
-        return close_up(picture, near, around, 96, HINT)
+        around = Square(face.centre + PIXEL, 2.5 * max(face.length, _SMALL) * start)
+        return close_ups(picture, face, around, 96, HINT)
 
-    best = own = towards(face.direction, face)
+    looks = quarter_turns(face.direction)
+    best = own = next(looks)
     if not own or own.score < _RIGHT_WAY_UP:
-        others = filter(None, (towards(face.direction * turn, face) for turn in _TURNS))
+        others = list(filter(None, looks))
+        if own or others:  # What shows no face at any quarter turn shows none in between.
+            others += filter(None, quarter_turns(face.direction * _EIGHTH))
         other = max(others, key=lambda other: other.score, default=None)
         if other and other.score > max(PLAIN, own.score + _LEAD if own else 0):
             best = other

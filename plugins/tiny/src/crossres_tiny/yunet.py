@@ -33,6 +33,7 @@ _TINY = 40
 """The side of ArcFace's frame up to which the small network's landmarks are better than YuNet's."""
 
 _CLOSE_UP = 96  # The width of a box at which YuNet's landmarks are at their best.
+_IN_FRONT, _NEARER = 80, 1.4  # The length of a box, and how many times another's it is.
 _TIGHT_CROP = 400
 _THUMBNAIL = 64  # A scene with no longer side is enlarged first.
 
@@ -75,7 +76,8 @@ class YuNet:
         if max(picture.shape[:2]) <= _THUMBNAIL:
             return self._landmarks(picture, seen(picture, 3, self.lowest_score))
         first = seen(picture, overview(picture), FAINT)
-        large = [self._upright(picture, face) or face for face in self._large(picture, first)]
+        large = self._large(picture, first)
+        large = [self._upright(picture, face, large) or face for face in large]
         found = self._with_small(picture, distinct(large), first, turns=0)
         # YuNet sees some turned faces, and they give away that there may be more.
         if any(face.direction.real < 0.5 and face.score > hints.PLAIN for face in found):
@@ -124,22 +126,32 @@ class YuNet:
             level = first if zoom == scale else tiled(picture, zoom, FAINT, turns)
             level = [hint for hint in level if zoom == 1 or hint.score > HINT]
             new = hints.worth_a_look(distinct([*found, *level])[len(found) :], picture)
-            faces = (self._settled(picture, hint, zoom) for hint in new)
+            faces = (self._settled(picture, hint, zoom, found) for hint in new)
             found = distinct([*found, *filter(None, faces)])
         return found
 
-    def _settled(self, picture: Bytes, hint: Detection, zoom: float) -> Detection | None:
+    def _settled(
+        self, picture: Bytes, hint: Detection, zoom: float, others: list[Detection]
+    ) -> Detection | None:
         """Return the face that a hint is of, if it is sure enough when enlarged or turned."""
-        if face := self._upright(picture, hint):
+        if face := self._upright(picture, hint, others):
             return face
         if hint.score > self.lowest_score:
             return self._closer(picture, hint, zoom)
         small = hint.width * zoom <= _TINY / 1.5
         return hints.confirmed(picture, hint, self.lowest_score) if small else None
 
-    def _upright(self, picture: Bytes, face: Detection) -> Detection | None:
-        """Return a face's right landmarks, if YuNet has mistaken which way up it is."""
-        return hints.turned(picture, face) if HINT / 2 < face.score < _SURE + 0.01 else None
+    def _upright(
+        self, picture: Bytes, face: Detection, others: list[Detection]
+    ) -> Detection | None:
+        """Return a face's right landmarks, if YuNet has mistaken which way up it is.
+
+        That is slow to find out, so small faces behind a large upright one are taken to be upright.
+        """
+        upright = (o.length for o in others if o.score >= _SURE and o.direction == 1)
+        in_background = max(upright, default=0) > max(_IN_FRONT, _NEARER * face.length)
+        doubtful = HINT / 2 < face.score < _SURE and not in_background
+        return hints.turned(picture, face) if doubtful else None
 
     def _closer(self, picture: Bytes, face: Detection, zoom: float) -> Detection:
         """Look again at a face that was small only in the shrunken view that found it."""

@@ -1,6 +1,7 @@
 """Running YuNet on a view of a picture: shrunken, enlarged, turned, tiled or close up."""
 
 import itertools
+from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image
@@ -57,7 +58,16 @@ def close_up(
     picture: Bytes, face: Detection, around: Square, side: int, lowest_score: float
 ) -> Detection | None:
     """Look for a face again, in a square around it that is cut at `side`."""
-    step = around.across / side
-    found = find(cut(picture, around, side), lowest_score)
-    found = [f.mapped(step, around.centre - PIXEL + step * PIXEL * (1 - side)) for f in found]
-    return next((f for f in found if abs(f.centre - face.centre) < face.width / 2), None)
+    return next(close_ups(picture, face, around, side, lowest_score))
+
+
+def close_ups(
+    picture: Bytes, face: Detection, around: Square, side: int, lowest_score: float
+) -> Iterator[Detection | None]:
+    """Yield that look, and then one at each quarter turn. They share the cut, which costs most."""
+    view = cut(picture, around, side)
+    for turns in range(4):
+        step = around.across * 1j**turns / side
+        corner = around.centre - PIXEL + step * PIXEL * (1 - side)
+        found = (f.mapped(step, corner) for f in find(np.rot90(view, turns), lowest_score))
+        yield next((f for f in found if abs(f.centre - face.centre) < face.width / 2), None)
