@@ -26,29 +26,41 @@ _LEAST_TRAITS = 0.05  # The quantile of the galleries that were drawn.
 
 
 class Strangers(NamedTuple):
-    """For each search of a stranger: what its threshold depends on, its best score, its state."""
+    """For each search of a stranger: its parts of `SIZES`, the traits, best score and state."""
 
-    terms: Array
+    parts: Array
+    traits: Array
     tops: Array
     states: Array
 
     @classmethod
     def of(cls, searches: Sequence[Search]) -> "Strangers":
         """Gather those of some galleries."""
-        parts = []
+        rows = []
         for search in searches:
             own = search.strangers
-            traits = np.tile(search.traits, (own.sum(), 1))
-            terms = np.hstack([shares(SIZES, search.sizes[own]).T, traits])
-            parts.append((terms, search.scores[own].max(axis=1), search.states[own]))
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+            parts, traits = (
+                shares(SIZES, search.sizes[own]).T,
+                np.tile(search.traits, (own.sum(), 1)),
+            )
+            rows.append((parts, traits, search.scores[own].max(axis=1), search.states[own]))
+        return cls(*map(np.concatenate, zip(*rows, strict=True)))
+
+    def above(self, coefficients: Array) -> Array:
+        """Return how far each best score lies above the threshold of some (sizes, 3) lines."""
+        levels = coefficients[:, 0] + self.traits @ coefficients[:, 1:].T
+        return np.asarray(self.tops - (self.parts * levels).sum(axis=1))
 
 
 class Levels(NamedTuple):
     """What was fitted for galleries of one size.
 
-    `coefficients` have a row for each rate, and hold for the large sets. `margins` are what the
-    small sets need besides, if any took part.
+    Attributes
+    ----------
+    coefficients : (rates, sizes, 3)
+        The constant and the slope of each trait. They hold for the large sets.
+    margins : (rates,)
+        What the small sets need besides, if any took part.
     """
 
     coefficients: Array
@@ -59,19 +71,16 @@ class Levels(NamedTuple):
     def of(cls, large: Sequence[Strangers], small: Sequence[Strangers]) -> "Levels":
         """Fit them to some sets, each of which counts the same."""
         sets = [*large, *small]
-        terms, tops, _ = map(np.concatenate, zip(*sets, strict=True))
+        parts, traits, tops, _ = map(np.concatenate, zip(*sets, strict=True))
         weights = np.concatenate([np.full(len(s.tops), 1 / len(s.tops) / len(sets)) for s in sets])
         coefficients, margins = [], []
         for rate in RATES:
-            found = quantile_regression(terms, tops, weights, 1 - rate)
-            # The shares of the sizes add up to 1, so this raises every threshold alike.
-            found[: len(SIZES)] += _lacking(large, found, rate, LARGE_SET)
+            found = quantile_regression(parts, traits, tops, weights, 1 - rate)
+            found[:, 0] += _lacking(large, found, rate, LARGE_SET)
             coefficients.append(found)
             margins.append(_lacking(small, found, rate, SMALL_SET))
-        traits = [np.quantile(s.terms[:, len(SIZES) :], _LEAST_TRAITS, axis=0) for s in sets]
-        return cls(
-            np.array(coefficients), np.array(margins) if small else None, np.min(traits, axis=0)
-        )
+        least = np.min([np.quantile(own.traits, _LEAST_TRAITS, axis=0) for own in sets], axis=0)
+        return cls(np.array(coefficients), np.array(margins) if small else None, least)
 
 
 def as_shipped(levels: Sequence[Levels]) -> dict[str, Any]:
@@ -80,26 +89,31 @@ def as_shipped(levels: Sequence[Levels]) -> dict[str, Any]:
     last = PEOPLE[len(known) - 1]
     fading = np.interp(np.log(PEOPLE[len(known) :]), np.log([last, _NO_MARGIN_FROM]), [1, 0])
     coefficients = np.array([own.coefficients for own in levels])
-    coefficients[..., : len(SIZES)] += np.vstack([known, np.outer(fading, known[-1])])[..., None]
+    coefficients[..., 0] += np.vstack([known, np.outer(fading, known[-1])])[..., None]
     return {"coefficients": coefficients, "least_traits": [own.least_traits for own in levels]}
 
 
-def quantile_regression(terms: Array, values: Array, weights: Array, quantile: float) -> Array:
-    """Minimise the pinball loss, smoothed to have a gradient. No trait's slope is negative."""
-    offsets = np.where(np.arange(terms.shape[1]) < len(SIZES), 0, weights @ terms)
-    centred = terms - offsets
+def quantile_regression(
+    parts: Array, traits: Array, values: Array, weights: Array, quantile: float
+) -> Array:
+    """Return a constant and the traits' slopes for each size. No slope is negative.
+
+    It minimises the pinball loss, smoothed so that it has a gradient.
+    """
+    means, sizes = weights @ traits, parts.shape[1]
+    own = np.column_stack([np.ones(len(values)), traits - means])
+    terms = (parts[:, :, None] * own[:, None]).reshape(len(values), -1)
 
     def loss(coefficients: Array) -> tuple[float, Array]:
-        residuals = (values - centred @ coefficients) / _SMOOTHING
+        residuals = (values - terms @ coefficients) / _SMOOTHING
         cost = weights @ (quantile * residuals + np.logaddexp(0, -residuals))
-        return cost, centred.T @ (weights * (expit(-residuals) - quantile)) / _SMOOTHING
+        return cost, terms.T @ (weights * (expit(-residuals) - quantile)) / _SMOOTHING
 
-    traits = terms.shape[1] - len(SIZES)
-    start = np.repeat([np.quantile(values, quantile), 0], [len(SIZES), traits])
-    bounds = [(None, None)] * len(SIZES) + [(0, None)] * traits
-    found: Array = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    found[: len(SIZES)] -= offsets @ found
-    return found
+    start = [np.quantile(values, quantile), *0 * means] * sizes
+    bounds = [(None, None), *[(0, None)] * len(means)] * sizes
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x.reshape(sizes, -1)
+    found[:, 0] -= found[:, 1:] @ means
+    return np.asarray(found)
 
 
 def _lacking(
@@ -107,8 +121,8 @@ def _lacking(
 ) -> float:
     """Return by how much some thresholds are too low for any set or state, or 0."""
     (in_set, in_state), lacking = allowed, [0.0]
-    for terms, tops, states in sets:
-        above = tops - terms @ coefficients
+    for strangers in sets:
+        above, states = strangers.above(coefficients), strangers.states
         lacking.append(np.quantile(above, 1 - in_set * rate))
         lacking += [np.quantile(above[states == s], 1 - in_state * rate) for s in np.unique(states)]
     return float(max(lacking))

@@ -68,11 +68,13 @@ def test_the_scripts_quantile_regression_is_scikit_learns(monkeypatch):
     from calibration.levels import quantile_regression
 
     rng = np.random.default_rng(0)
-    terms = np.hstack([np.eye(4)[rng.integers(4, size=2000)], rng.normal(size=(2000, 2))])
-    values = terms @ [0.4, 0.3, 0.2, 0.1, 0.05, 0.02] + rng.normal(0, 0.05, 2000)
-    theirs = QuantileRegressor(quantile=0.9, alpha=0, fit_intercept=False).fit(terms, values)
-    ours = quantile_regression(terms, values, np.full(2000, 1 / 2000), 0.9)
-    np.testing.assert_allclose(ours, theirs.coef_, atol=0.004)
+    sizes, traits = rng.integers(2, size=2000), rng.normal(1, 1, (2000, 2))
+    values = 0.3 - 0.1 * sizes + traits @ [0.05, 0.02] * (1 + sizes) + rng.normal(0, 0.05, 2000)
+    ours = quantile_regression(np.eye(2)[sizes], traits, values, np.full(2000, 1 / 2000), 0.9)
+    for size, own in enumerate(ours):
+        rows = sizes == size
+        theirs = QuantileRegressor(quantile=0.9, alpha=0).fit(traits[rows], values[rows])
+        np.testing.assert_allclose(own, [theirs.intercept_, *theirs.coef_], atol=0.004)
 
 
 def test_galleries_of_snapshots_hold_their_rate_on_average(real_data, modern):

@@ -77,6 +77,10 @@ def assert_a_study_decides_as_identify_does(faces, method, sizes, fit_with):
             np.testing.assert_allclose([own[name] for name in split.references], scores, atol=1e-5)
         mates = [(f.subject, s) for f, s in zip(found, split.subjects, strict=True) if s in own]
         assert cell.values["mates_matched"] == np.mean([one == other for one, other in mates])
+        pairs = zip(found, split.subjects, strict=True)
+        ratios = [c.log10_lr for face, who in pairs for c in face.candidates if c.subject == who]
+        if model.calibration.shipped:
+            np.testing.assert_allclose(outcome["mated_ratios"], sorted(ratios), atol=1e-3)
         decisions |= {face.decision for face in found}
     return decisions
 

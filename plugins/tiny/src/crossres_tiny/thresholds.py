@@ -1,7 +1,7 @@
 """The thresholds of `centred-net`, for any gallery and any rate.
 
 The score that a share of strangers reach is a linear function of two traits of the gallery. It was
-fitted by quantile regression, for each of `PEOPLE` and `RATES`, with a constant for each size.
+fitted by quantile regression, for each of `PEOPLE`, `RATES` and the sizes.
 """
 
 from typing import NamedTuple
@@ -17,6 +17,7 @@ PEOPLE = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100, 300, 700)
 RATES = (0.01, 0.1, 0.5)
 
 _ONE_PERSON = 0.6
+_LEAST_STEP = 0.03  # From the threshold of one rate to that of the next.
 _NEIGHBOURS, _SHARE_OF_NEIGHBOURS = 5, 0.05
 
 
@@ -60,9 +61,11 @@ def for_gallery(people: int, fpir: float, traits: Traits) -> dict[int, float]:
     measured = shipped("thresholds")
     # A gallery that is more varied than any that was measured earns no lower threshold.
     counted = np.maximum(traits, measured["least_traits"])
-    constants, slopes = np.split(np.array(measured["coefficients"]), [len(SIZES)], axis=2)
-    levels = constants + slopes @ counted[..., None]
+    terms = np.column_stack([np.ones(len(PEOPLE)), counted])
+    levels = np.einsum("prst,pt->prs", measured["coefficients"], terms)
     by_rate = np.tensordot(shares(PEOPLE, people), levels, 1)
+    for stricter in reversed(range(len(RATES) - 1)):  # The lines could cross for an odd gallery.
+        by_rate[stricter] = np.maximum(by_rate[stricter], by_rate[stricter + 1] + _LEAST_STEP)
     tenfolds = np.log10(max(1, RATES[0] / fpir) * max(1, people / PEOPLE[-1]))
     found = shares(RATES, fpir) @ by_rate + tenfolds * (by_rate[0] - by_rate[1])
     return dict(zip(SIZES, found.tolist(), strict=True))
