@@ -6,6 +6,7 @@ theme:
   name: material
   font: false
   features: [navigation.sections, content.code.copy]
+extra_javascript: [search-options.js]
 validation:
   omitted_files: warn
   absolute_links: warn
@@ -17,7 +18,8 @@ markdown_extensions:
   - toc:
       permalink: true
 plugins:
-  - search
+  - search:
+      separator: '[\s\-,:=\[\]()"/`]+'
   - mkdocstrings:
       handlers:
         python:
@@ -44,7 +46,11 @@ nav:
       - interface.md
   - Search for people:
       - identify.md
+      - video.md
+      - candidates.md
+      - footage.md
       - thresholds.md
+      - evidence.md
       - saved-models.md
   - Methods:
       - tiny-faces.md

@@ -1,6 +1,8 @@
 """The manual shows code that exists."""
 
 import ast
+import inspect
+import pydoc
 import re
 from pathlib import Path
 
@@ -28,3 +30,28 @@ def test_python_in_a_page_parses_and_no_include_is_left(page):
     for block in python_blocks(page):
         ast.parse(block)
     assert not re.search(r"--\s*8\s*<\s*--", page.read_text("utf-8"))
+
+
+def test_the_api_reference_reads_each_docstring_as_it_is_meant():
+    """Its parser takes each unindented line of a section for one name."""
+    for path in re.findall(r"(?m)^::: (\S+)", (ROOT / "docs" / "api.md").read_text("utf-8")):
+        owner = pydoc.locate(path)
+        public = [member for name, member in vars(owner).items() if name[0] != "_"]
+        for member in [owner, *filter(inspect.isfunction, public)]:
+            sections = re.findall(
+                r"(?s)(?:Parameters|Attributes)\n-+\n(.*?)(?=\n\w+\n---|$)",
+                inspect.getdoc(member) or "",
+            )
+            for line in (line for section in sections for line in section.splitlines()):
+                assert re.fullmatch(r"|\s.*|\w+( : .*)?", line), (path, line)
+
+
+def test_the_api_reference_has_all_that_a_new_plugin_imports():
+    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
+    files = [*ROOT.glob("examples/plugin/*/**/*.py"), *ROOT.glob("core/**/templates/*.py.in")]
+    lines = re.findall(
+        r"from crossres(?:\.\S+)? import (.*)", "".join(f.read_text("utf-8") for f in files)
+    )
+    names = {name for line in lines for name in line.split(", ")}
+    assert len(names) > 10
+    assert not {name for name in names if not re.search(rf"[.\[ ]{name}[,\]\n]", reference)}

@@ -25,8 +25,10 @@ class Training:
 
     Attributes
     ----------
-    low, high : Images
-        The same n faces, small and large.
+    low : Images
+        The n small faces.
+    high : Images
+        The same faces, large.
     subjects : int64 (n,)
         Who each face shows, numbered from 0.
     gallery : bool (n,)

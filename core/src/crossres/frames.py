@@ -80,9 +80,13 @@ class Frame:
         What messages and tables call it.
     side
         The side in pixels at which sharp pictures are cut, unless the user sets another.
-    eyes, dlib, arcface
-        The places of the two eye centres, and of each scheme's five landmarks. They are measured
-        from the crop's centre, as fractions of its side.
+    eyes
+        The places of the two eye centres. They are measured from the crop's centre, as fractions of
+        its side.
+    dlib
+        The places of dlib's five landmarks, in the same way.
+    arcface
+        Those of ArcFace's five landmarks.
     """
 
     name: str

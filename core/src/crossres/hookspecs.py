@@ -14,6 +14,7 @@ hookspec = pluggy.HookspecMarker("crossres")
 hookimpl = pluggy.HookimplMarker("crossres")
 
 Offers: TypeAlias = Mapping[str, type | str]
+"""What a hook returns: each name with its class, or with ``"module:Class"``."""
 
 
 class Hooks(Protocol):

@@ -15,8 +15,10 @@ def assert_conforms(method: Choice, *, size: int = SIZE, high_size: int = HIGH_S
     ----------
     method
         An instance, the name of an installed method, or a table of ``name`` and parameters.
-    size, high_size
-        The sides of the small and the large pictures.
+    size
+        The side of the small pictures.
+    high_size
+        The side of the large ones.
     """
     __tracebackhide__ = True
     findings = check(method, size=size, high_size=high_size)

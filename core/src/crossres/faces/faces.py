@@ -115,8 +115,10 @@ class Faces:
         images
             Crops, each (height, width) or (height, width, 1 or 3), as uint8 or as floats in 0..1.
             One array holds them all, or a list holds them at different sizes.
-        subjects, roles
-            Who each shows, and its role for the ``fixed`` protocol.
+        subjects
+            Who each shows.
+        roles
+            The role of each, for the ``fixed`` protocol.
         size
             The side of the high-resolution crops; by default, that of the largest picture.
         frame

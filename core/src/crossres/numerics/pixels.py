@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 Array: TypeAlias = NDArray[Any]
+"""Any NumPy array."""
 
 State: TypeAlias = Mapping[str, Array]
 """What a method has learned: named arrays."""
