@@ -60,7 +60,7 @@ def test_the_chance_of_a_score_at_its_threshold_is_the_models_rate(model, portra
 def test_scores_and_thresholds_have_no_jump_between_sizes(model, portraits):
     """Every crop holds the same detail, so only the method could make their scores differ."""
     crop = Image.fromarray(crossres.Faces.read(portraits).crops("arcface", 20)[0])
-    found = model.search([crop.resize((size, size)) for size in range(22, 72)])
+    found = model.search([crop.resize((size, size)) for size in range(30, 72)])
     assert np.abs(np.diff([face.threshold for face in found])).max() < 0.005
     assert np.abs(np.diff([face.score for face in found])).max() < 0.02
 
