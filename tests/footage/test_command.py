@@ -85,6 +85,26 @@ def test_a_stopped_search_keeps_its_rows(saved, frames, tmp_path):
     assert "Who appeared when" in errors
 
 
+def test_an_interrupt_in_a_finalizer_still_stops_the_command():
+    source = """if True:
+        import signal, time, weakref
+        from crossres.cli import app, main
+
+        @app.command()
+        def wait():
+            weakref.finalize(set(), signal.raise_signal, signal.SIGINT)
+            for _ in range(1000):
+                time.sleep(0.01)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        main()
+    """
+    ended = subprocess.run(
+        [sys.executable, "-c", source, "wait"], capture_output=True, text=True, check=False
+    )
+    assert (ended.returncode, ended.stderr) == (130, "")
+
+
 def test_plugins_find_and_follow_the_faces(saved, frames, tmp_path, add_plugin):
     source = """
         from crossres.records import Face

@@ -3,7 +3,9 @@
 import codecs
 import gc
 import io
+import signal
 import sys
+import threading
 
 import click
 
@@ -61,6 +63,7 @@ for command in (
 def main() -> None:
     """Run a command. Exit with 1 if a cell or an input failed, and 2 for wrong usage."""
     gc.set_threshold(50_000)  # Imports make many objects, and next to no garbage.
+    sys.unraisablehook = _keep_interrupt
     codecs.register_error("crossres", _stand_in)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -72,6 +75,16 @@ def main() -> None:
         sys.exit(error.exit_status if isinstance(error, CrossresError) else 1)
     finally:
         gc.freeze()  # The process is ending, and a last search for garbage would only delay that.
+
+
+def _keep_interrupt(dropped: "sys.UnraisableHookArgs") -> None:
+    """Repeat a Ctrl-C that came in a finalizer or a callback of FFmpeg, where Python drops it."""
+    if dropped.exc_type is KeyboardInterrupt:
+        again = threading.Timer(0.02, signal.raise_signal, [signal.SIGINT])
+        again.daemon = True
+        again.start()
+    else:
+        sys.__unraisablehook__(dropped)
 
 
 def _stand_in(error: UnicodeError) -> tuple[str, int]:
