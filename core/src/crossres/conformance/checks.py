@@ -34,7 +34,7 @@ from crossres.errors import (
     Unsupported,
     explain,
 )
-from crossres.methods.checked import Method
+from crossres.methods.method import Method
 from crossres.methods.registry import METHOD_KINDS, ON_THE_SPOT
 from crossres.methods.resolve import Choice, as_table, prepare, resolve
 from crossres.methods.structure import Opaque, leaves

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from crossres.errors import ConfigError
-from crossres.methods.checked import Method
+from crossres.methods.method import Method
 from crossres.methods.resolve import prepare, resolve
 from crossres.numerics.pixels import Shape
 

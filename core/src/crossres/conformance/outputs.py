@@ -10,7 +10,8 @@ import numpy as np
 from crossres.conformance.samples import sample_faces
 from crossres.contract import Templates, Training
 from crossres.errors import ContractError, Unsupported
-from crossres.methods.checked import CheckedMatcher, Method
+from crossres.methods.checked import CheckedMatcher
+from crossres.methods.method import Method
 from crossres.numerics.pixels import Array, Images, Shape, State, flatten, shape_of
 from crossres.recognition.recognizer import Recognizer
 from crossres.storage.digest import digest

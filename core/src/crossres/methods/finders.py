@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from crossres.errors import ContractError, CrossresError, explain
 from crossres.frames import ARCFACE, DLIB, Frame, Square, cut, cut_finely
-from crossres.methods.checked import Method, read_only
+from crossres.methods.method import Method
+from crossres.methods.protection import read_only
 from crossres.numerics.pixels import Bytes
 from crossres.records import Face, Follower
 

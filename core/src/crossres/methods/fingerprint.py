@@ -12,8 +12,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from crossres.methods.checked import Method
 from crossres.methods.code import Code, distribution_of, read_code, versions
+from crossres.methods.method import Method
 from crossres.methods.registry import ON_THE_SPOT
 from crossres.methods.resolve import declared_files
 from crossres.methods.structure import Opaque, leaves, values_of

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from crossres.errors import ConfigError, CrossresError, Unavailable, explain
-from crossres.methods.checked import CheckedMatcher, CheckedProjector, CheckedSynthesizer, Method
+from crossres.methods.checked import CheckedMatcher, CheckedProjector, CheckedSynthesizer
 from crossres.methods.finders import CheckedAligner, CheckedDetector, CheckedTracker
 from crossres.methods.front import FRONT_KEYS, Front
+from crossres.methods.method import Method
 from crossres.methods.registry import ON_THE_SPOT, Kind, Offer, discover
 from crossres.methods.structure import leaves, parameters_of, structure, values_of
 from crossres.params import BUILT_ON

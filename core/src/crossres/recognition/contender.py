@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import attrs
 
-from crossres.methods.checked import Method
+from crossres.methods.method import Method
 from crossres.methods.structure import unstructure
 from crossres.recognition.recognizer import Recognizer
 

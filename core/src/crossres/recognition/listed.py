@@ -10,8 +10,8 @@ import attrs
 
 from crossres.errors import ConfigError, suggest
 from crossres.faces.names import is_one_line
-from crossres.methods.checked import Method
 from crossres.methods.front import FRONT_KEYS
+from crossres.methods.method import Method
 from crossres.methods.registry import Kind, discover
 from crossres.methods.resolve import Choice, as_table, choose, resolve
 from crossres.methods.structure import parameters_of, structure, unstructure

@@ -23,7 +23,8 @@ import numpy as np
 from crossres.contract import Templates
 from crossres.errors import CrossresError, explain
 from crossres.frames import DLIB, Frame
-from crossres.methods.checked import CheckedSynthesizer, Comparer, Method
+from crossres.methods.checked import CheckedSynthesizer, Comparer
+from crossres.methods.method import Method
 from crossres.numerics.batching import batches
 from crossres.numerics.pixels import Array, Rows, Shape, State, to_bytes
 

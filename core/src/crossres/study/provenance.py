@@ -6,8 +6,8 @@ from importlib import metadata
 
 from crossres.faces.citations import citation_of
 from crossres.faces.faces import Faces
-from crossres.methods.checked import Method
 from crossres.methods.fingerprint import Fingerprints
+from crossres.methods.method import Method
 from crossres.methods.registry import ON_THE_SPOT
 from crossres.methods.resolve import prepare
 from crossres.methods.structure import values_of

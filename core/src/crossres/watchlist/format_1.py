@@ -11,7 +11,8 @@ import numpy as np
 
 from crossres.faces.locating import is_small
 from crossres.frames import DLIB, Square, cut
-from crossres.methods.checked import CheckedMatcher, Method
+from crossres.methods.checked import CheckedMatcher
+from crossres.methods.method import Method
 from crossres.methods.structure import values_of
 from crossres.numerics.pixels import Array, Bytes, Images, State, shape_of, to_images
 from crossres.numerics.resize import resize_matrix, separable

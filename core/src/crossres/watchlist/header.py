@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import attrs
 
 from crossres.errors import ConfigError
-from crossres.methods.checked import Method
+from crossres.methods.method import Method
 from crossres.methods.registry import ON_THE_SPOT
 from crossres.methods.resolve import prepare, resolve
 from crossres.methods.structure import Opaque, leaves

@@ -15,8 +15,8 @@ from crossres.faces.pictures import as_images, as_picture
 from crossres.faces.recorders import Aspect
 from crossres.faces.survey import Progress, quietly
 from crossres.frames import Square
-from crossres.methods.checked import Method
 from crossres.methods.finders import CheckedAligner
+from crossres.methods.method import Method
 from crossres.methods.resolve import Choice, resolve
 from crossres.numerics.pixels import Array, Images, to_images, with_channels
 from crossres.recognition.calibration.thresholds import Calibration

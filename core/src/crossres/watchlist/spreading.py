@@ -12,8 +12,8 @@ import numpy as np
 from crossres.errors import InputError
 from crossres.faces.pictures import content_of
 from crossres.faces.survey import Progress
-from crossres.methods.checked import Method
 from crossres.methods.fingerprint import Fingerprints
+from crossres.methods.method import Method
 from crossres.recognition.footage.footage import Footage
 from crossres.recognition.probes import File, Probe
 from crossres.recognition.scoring import Arrays

@@ -9,7 +9,8 @@ from crossres.camera import Camera
 from crossres.degradation import Degradation
 from crossres.errors import Unsupported
 from crossres.frames import Frame
-from crossres.methods.checked import CheckedMatcher, CheckedProjector, Method
+from crossres.methods.checked import CheckedMatcher, CheckedProjector
+from crossres.methods.method import Method
 from crossres.numerics.pixels import Rows, State
 from crossres.recognition.pipeline import steps
 from crossres.recognition.pipeline.crops import NOISE_PICTURES

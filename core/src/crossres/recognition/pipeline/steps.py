@@ -9,7 +9,8 @@ from crossres.degradation import Degradation
 from crossres.errors import Unsupported
 from crossres.faces.pairs import Pairs
 from crossres.frames import Frame
-from crossres.methods.checked import CheckedProjector, Comparer, Method
+from crossres.methods.checked import CheckedProjector, Comparer
+from crossres.methods.method import Method
 from crossres.numerics.batching import batches
 from crossres.numerics.pixels import Array, Images, Rows, Shape, State, to_images
 from crossres.recognition import scoring

@@ -7,7 +7,7 @@ import numpy as np
 
 from crossres.errors import ConfigError
 from crossres.faces.pairs import FOLDS, Pairs
-from crossres.methods.checked import Method
+from crossres.methods.method import Method
 from crossres.numerics.pixels import Rows, Shape
 from crossres.recognition.protocols.population import Population
 from crossres.recognition.protocols.spec import ProtocolSpec

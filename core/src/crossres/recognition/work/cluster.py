@@ -6,8 +6,8 @@ from concurrent.futures import Future
 from typing import Any
 
 from crossres.errors import ConfigError, CrossresError, Unavailable, explain
-from crossres.methods.checked import Method
 from crossres.methods.fingerprint import Fingerprints
+from crossres.methods.method import Method
 from crossres.methods.registry import Kind, discover
 from crossres.methods.resolve import resolve
 from crossres.recognition.work.units import Call, Result

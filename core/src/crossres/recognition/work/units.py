@@ -11,8 +11,8 @@ import attrs
 import numpy as np
 
 from crossres.errors import ContractError, CrossresError, Unsupported, explain
-from crossres.methods.checked import Method
 from crossres.methods.fingerprint import Fingerprints
+from crossres.methods.method import Method
 from crossres.recognition.recognizer import Recognizer, Step
 from crossres.recognition.scoring import Arrays
 from crossres.storage.cache import Key
