@@ -57,10 +57,9 @@ def cross_validated_ratios(scores: Array, same: NDArray[np.bool_], folds: Array)
 
     A failure (-inf) gets the ratio 1, and so does a fold whose others lack one kind of pair.
     """
-    ratios, known = np.zeros(len(scores)), np.isfinite(scores)
+    ratios, known, values = np.zeros(len(scores)), np.isfinite(scores), scores.astype(float)
     for fold in np.unique(folds):
         held, rest = known & (folds == fold), known & (folds != fold)
-        values = scores.astype(float)
         if len(set(same[rest].tolist())) == 2 and (spread := values[rest].std()) > 0:
             standard = (np.where(known, values, 0) - values[rest].mean()) / spread
             features = np.column_stack([standard, np.ones(len(scores))])

@@ -14,7 +14,7 @@ def across_matchers(results: Run) -> Run:
     rows = {}
     for method in results.methods:
         for cell in (cell for cell in scored if cell.method == method.label):
-            title = _joined(method.title or method.label, cell)
+            title = _joined(method.readable_name, cell)
             label = _joined(method.label, cell)
             rows[label] = MethodRecord(label, method.control, method.ceiling, title)
     cells = [attrs.evolve(c, method=_joined(c.method, c), matcher="") for c in scored]

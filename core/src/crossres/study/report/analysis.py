@@ -70,7 +70,7 @@ class Series:
     @property
     def title(self) -> str:
         """The same with its readable name, if it has one."""
-        return marked(self.method.title or self.method.label, self.oracle)
+        return marked(self.method.readable_name, self.oracle)
 
 
 @attrs.frozen

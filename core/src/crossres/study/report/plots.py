@@ -125,7 +125,7 @@ def _ranking(analysis: Analysis) -> Figure:
         bottom=0.5 / tall, wspace=0.12, hspace=1 / (0.22 * len(rows) or 1),
     )  # fmt: skip
     for index, (matcher, column) in enumerate(places):
-        axes, labels = figure.add_subplot(grid[index]), [m.title or m.label for m in rows]
+        axes, labels = figure.add_subplot(grid[index]), [m.readable_name for m in rows]
         found = {s.method: s for s in analysis.series(matcher, column, analysis.headline)}
         for y, series in enumerate(map(found.get, rows)):
             labels[y] = series.title if series else labels[y]
@@ -276,7 +276,7 @@ def _scored(analysis: Analysis) -> list[Cell]:
 
 
 def _names(analysis: Analysis) -> list[str]:
-    titles = {method.label: method.title or method.label for method in analysis.results.methods}
+    titles = {method.label: method.readable_name for method in analysis.results.methods}
     return sorted({marked(titles[c.method], c.selection == "oracle") for c in _scored(analysis)})
 
 

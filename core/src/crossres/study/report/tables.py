@@ -275,7 +275,7 @@ def timing(analysis: Analysis) -> Table:
         for step in ("synthesize", "project"):
             if any(step in cell.seconds for cell in cells):
                 name = marked(method.label, any(cell.selection == "oracle" for cell in cells))
-                title = name.replace(method.label, method.title or method.label, 1)
+                title = name.replace(method.label, method.readable_name, 1)
                 lines.append(Line(name, _times(cells, "fit", step), method.control, title))
     for matcher in filter(None, analysis.matchers):
         cells = [cell for cell in analysis.results.cells if cell.matcher == matcher]
@@ -308,12 +308,11 @@ def label_of(series: Series, *, titled: bool = False) -> str:
 def notes_for(rows: Sequence[Series]) -> list[str]:
     """Return the footnotes that explain some rows' marks."""
     alone = dict.fromkeys(series.title for series in rows if not series.cells[0].matcher)
+    mixed = 0 < len(alone) < len({series.name for series in rows})
     notes = {
         _GALLERY_NOTE: any(map(_learns_from_gallery, rows)),
         _ORACLE_NOTE: any(series.oracle for series in rows),
-        f"These rows use no matcher: {', '.join(alone)}.": 0
-        < len(alone)
-        < len({s.name for s in rows}),
+        f"These rows use no matcher: {', '.join(alone)}.": mixed,
     }
     return [note for note, applies in notes.items() if applies]
 

@@ -37,6 +37,11 @@ class MethodRecord:
     ceiling: bool
     title: str = ""
 
+    @property
+    def readable_name(self) -> str:
+        """Its title, or its label if it has none."""
+        return self.title or self.label
+
 
 @attrs.frozen
 class SplitRecord:
