@@ -25,6 +25,11 @@ class Convolution(NamedTuple):
     groups: int = 1
     slopes: NDArray[Any] | None = None
 
+    @property
+    def geometry(self) -> dict[str, Any]:
+        """The attributes of its ONNX node."""
+        return {"strides": [self.stride] * 2, "pads": [self.padding] * 4, "group": self.groups}
+
 
 class Graph:
     """ONNX nodes in the order of their use. Arrays among a node's inputs become constants."""
@@ -45,8 +50,7 @@ class Graph:
 
     def convolve(self, maps: str, layer: Convolution) -> str:
         """Add a convolution, and its PReLU if it has one."""
-        geometry = {"strides": [layer.stride] * 2, "pads": [layer.padding] * 4}
-        maps = self.add("Conv", maps, layer.filters, layer.bias, group=layer.groups, **geometry)
+        maps = self.add("Conv", maps, layer.filters, layer.bias, **layer.geometry)
         return maps if layer.slopes is None else self.prelu(maps, layer.slopes)
 
     def prelu(self, maps: str, slopes: NDArray[Any]) -> str:

@@ -18,7 +18,7 @@ _PROVIDERS = {
     "coreml": "CoreMLExecutionProvider",
     "dml": "DmlExecutionProvider",
 }
-_CODE = Path(__file__), Path(__file__).with_name("graph.py")
+_CODE = [Path(__file__).with_name(name) for name in ("sessions.py", "graph.py", "eight_bits.py")]
 _WEIGHTS = "weights"
 _OPENING, _DIRECT_ML = threading.Lock(), threading.Lock()
 

@@ -10,7 +10,6 @@ import numpy as np
 from crossres import Array, Images, State
 from crossres.frames import ARCFACE, Frame
 from crossres.networks import Running, open_built, rewriting
-from crossres.networks.graph import Convolution
 from crossres.numerics.distance import unit_rows
 from crossres.weights import ModelFile
 from crossres_matchers import citations, sface_graph
@@ -63,22 +62,22 @@ class SFace(Running, EmbeddingMatcher):
     def variant(
         self,
         name: str,
-        change: Callable[[list[Convolution]], list[Convolution]] = list,
+        change: Callable[[sface_graph.Layers], sface_graph.Layers] = lambda layers: layers,
         head: sface_graph.Head | None = None,
         sources: Sequence[Path] = (),
     ) -> Callable[[Images], Array]:
-        """Return a function that runs SFace with other convolutions, or with another output.
+        """Return a function that runs SFace with other layers, or with another output.
 
         `sources` are the files that `change` and `head` depend on.
         """
 
         def build() -> bytes:
-            layers = sface_graph.read_layers(path.read_bytes())
-            changed = layers._replace(convolutions=change(layers.convolutions))
-            return sface_graph.build_graph(changed, self.device, head)
+            layers = change(sface_graph.read_layers(path.read_bytes()))
+            return sface_graph.build_graph(layers, self.device, head)
 
         def run(chunk: Images) -> Array:
-            return np.asarray(network.run(None, {"pictures": sface_graph.inputs(chunk)})[0])
+            pictures = sface_graph.inputs(chunk, network.get_inputs()[0].shape[-1])
+            return np.asarray(network.run(None, {"pictures": pictures})[0])
 
         path = WEIGHTS.path()
         files = path, *GRAPH_CODE, *sources
