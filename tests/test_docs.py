@@ -4,9 +4,12 @@ import ast
 import inspect
 import pydoc
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
+
+from crossres.study.experiment.reader import parse_experiment
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -55,3 +58,9 @@ def test_the_api_reference_has_all_that_a_new_plugin_imports():
     names = {name for line in lines for name in line.split(", ")}
     assert len(names) > 10
     assert not {name for name in names if not re.search(rf"[.\[ ]{name}[,\]\n]", reference)}
+
+
+@pytest.mark.parametrize("folder", ["camera", "footage", "watchlist"])
+def test_the_studies_behind_the_figures_can_be_read(folder):
+    for path in (ROOT / "examples" / folder).glob("*.toml"):
+        assert parse_experiment(tomllib.loads(path.read_text("utf-8")), path.parent).sizes
