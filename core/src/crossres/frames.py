@@ -189,9 +189,13 @@ def scaled_box(
     return round(across * left), round(down * top), round(across * width), round(down * height)
 
 
-def cut(picture: Bytes, square: Square, side: int) -> Bytes:
-    """Return `square` as (side, side, channels). Beyond the picture, its edge pixels repeat."""
-    image, square = _nearby(picture, square, _reduction(square, side))
+def cut(picture: Bytes, square: Square, side: int, *, roughly: bool = False) -> Bytes:
+    """Return `square` as (side, side, channels). Beyond the picture, its edge pixels repeat.
+
+    A large square is cut several times as fast `roughly`, which blurs it a little.
+    """
+    finest = max(1, side // _OVERSAMPLING) if roughly else side
+    image, square = _nearby(picture, square, _reduction(square, finest))
     corner = square.centre - square.across * _MIDDLE
     left, top = round(corner.real), round(corner.imag)
     box = left, top, left + square.side, top + square.side
@@ -199,7 +203,7 @@ def cut(picture: Bytes, square: Square, side: int) -> Bytes:
     if whole and min(box) >= 0 and box[2] <= image.width and box[3] <= image.height:
         image = image.crop(box)
     else:
-        image, square = reduced(image, square, side)
+        image, square = reduced(image, square, finest)
         image = _sample(image, square, max(side, square.side))
     return np.atleast_3d(np.asarray(image.resize((side, side), _BICUBIC)))
 

@@ -50,8 +50,9 @@ def cache_folder(name: str) -> Path:
     """Return a folder in the cache, created readable by its owner only."""
     folder = cache_root() / name
     try:
-        cache_root().mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
+        if not folder.is_dir():
+            cache_root().mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
         raise CrossresError(
             f"cannot create the cache at {folder}: {error.strerror}. Set CROSSRES_CACHE to move it."

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crossres.frames import ARCFACE, Square
+from crossres.frames import ARCFACE, Square, cut
 from crossres.numerics.pixels import Bytes
 from crossres_tiny import tiny_aligner
 from crossres_tiny.yunet_network import PIXEL, Detection
@@ -51,7 +51,7 @@ def turned(picture: Bytes, face: Detection) -> Detection | None:
     def quarter_turns(start: complex) -> Iterator[Detection | None]:
         # A small face that is turned is taken for a smaller one.
         around = Square(face.centre + PIXEL, 2.5 * max(face.length, _SMALL) * start)
-        return close_ups(picture, face, around, 96, HINT)
+        return close_ups(cut(picture, around, 96, roughly=True), face, around, HINT)
 
     looks = quarter_turns(face.direction)
     best = own = next(looks)

@@ -58,14 +58,14 @@ def close_up(
     picture: Bytes, face: Detection, around: Square, side: int, lowest_score: float
 ) -> Detection | None:
     """Look for a face again, in a square around it that is cut at `side`."""
-    return next(close_ups(picture, face, around, side, lowest_score))
+    return next(close_ups(cut(picture, around, side), face, around, lowest_score))
 
 
 def close_ups(
-    picture: Bytes, face: Detection, around: Square, side: int, lowest_score: float
+    view: Bytes, face: Detection, around: Square, lowest_score: float
 ) -> Iterator[Detection | None]:
-    """Yield that look, and then one at each quarter turn. They share the cut, which costs most."""
-    view = cut(picture, around, side)
+    """Yield that look, given the cut of the square, and then one at each quarter turn."""
+    side = len(view)
     for turns in range(4):
         step = around.across * 1j**turns / side
         corner = around.centre - PIXEL + step * PIXEL * (1 - side)
