@@ -4,6 +4,7 @@ import cmath
 import math
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ _NEW = 32  # New pictures in each batch. The others are drawn from earlier batch
 _FACELESS = 0.08
 
 
-def train(photos: scenes.Photos, steps: int, seed: int) -> dict[str, Array]:
+def train(photos: scenes.Photos, steps: int, seed: int, checkpoint: Path) -> dict[str, Array]:
     """Return the weights. The loss is the landmarks' distance, plus a little for faces or none."""
     torch.manual_seed(seed)
     widths = [3, *(channels for channels, _ in LAYERS)]
@@ -32,12 +33,12 @@ def train(photos: scenes.Photos, steps: int, seed: int) -> dict[str, Array]:
     stack = [part for layer in layers for part in (layer, nn.ReLU())]
     network = nn.Sequential(*stack, nn.Flatten(), last).to(memory_format=torch.channels_last)
 
-    def losses() -> Iterator[dict[str, float]]:
+    def losses(remaining: range) -> Iterator[dict[str, Any]]:
         rng = np.random.default_rng(seed)
         crops = np.empty((steps * _NEW, SIDE, SIDE, 3), np.uint8)
         answers = np.empty((steps * _NEW, 6), np.complex64)
-        for step, new in enumerate(batches(partial(_batch, photos), steps, seed)):
-            fresh = np.arange(step * _NEW, (step + 1) * _NEW)
+        for count, new in enumerate(batches(partial(_batch, photos), remaining, seed)):
+            fresh = np.arange(count * _NEW, (count + 1) * _NEW)
             crops[fresh], answers[fresh] = new
             rows = np.append(fresh, rng.integers(fresh[-1] + 1, size=_BATCH - _NEW))
             pictures, wanted = standardised(crops[rows]), answers[rows]
@@ -49,9 +50,9 @@ def train(photos: scenes.Photos, steps: int, seed: int) -> dict[str, Array]:
             distance = (apart * weight).mean()
             odds = functional.binary_cross_entropy_with_logits(16 * output[:, 10], weight.sign())
             (distance + 0.1 * odds).backward()
-            yield {"distance": distance.item(), "odds": odds.item()}
+            yield {"distance": distance, "odds": odds}
 
-    descend([(network, _RATE)], losses(), steps)
+    descend(network, [(network, _RATE)], losses, steps, checkpoint)
     scales = np.array([0.25] * 10 + [4], np.float32)
     weights = {
         "matrix": last.weight.detach().numpy() * scales[:, None],
@@ -69,7 +70,7 @@ def _batch(photos: scenes.Photos, rng: np.random.Generator) -> Any:
 
 def _examples(photos: scenes.Photos, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
     """Yield a first and a second look at one scene: the crop, then five landmarks and a weight."""
-    scene = scenes.scene(photos, photos.draw(rng), 56, 2.3, rng)
+    scene = scenes.scene(photos, photos[photos.draw(rng)], 56, 2.3, rng)
     faceless = rng.random() < _FACELESS
     if faceless:
         scene = scene._replace(pixels=np.asarray(scenes.clutter(photos, len(scene.pixels), rng)))

@@ -1,24 +1,31 @@
-"""What the training of both networks shares: batches from a second process, and the optimiser."""
+"""What all training shares: batches from other processes, the optimiser, and checkpoints."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from crossres import Array
+from crossres import Array, ConfigError
+from crossres.numerics.batching import core_count
+from crossres.storage.atomic import atomic_write
 from crossres_baselines._soap import Soap
 
+_SECONDS_A_CHECKPOINT = 60
 
-def batches(make: Callable[[np.random.Generator], Any], count: int, seed: int) -> Iterator[Any]:
-    """Yield `count` batches. They are made in another process, each from a seed of its own."""
+
+def batches(
+    make: Callable[[np.random.Generator], Any], steps: Sequence[int], seed: int
+) -> Iterator[Any]:
+    """Yield a batch for each step. The other cores make them, each from a seed of its own."""
     loader = torch.utils.data.DataLoader(
-        range(count),
+        steps,
         batch_size=None,
-        num_workers=1,
-        prefetch_factor=8,
+        num_workers=max(1, core_count() - 1),
+        prefetch_factor=4,
         multiprocessing_context="fork",
         collate_fn=lambda step: make(np.random.default_rng([seed, step])),
     )
@@ -26,35 +33,57 @@ def batches(make: Callable[[np.random.Generator], Any], count: int, seed: int) -
 
 
 def descend(
-    groups: Iterable[tuple[nn.Module, float]],
-    losses: Iterable[Mapping[str, float]],
+    model: nn.Module,
+    rates: Iterable[tuple[nn.Module, float]],
+    losses: Callable[[range], Iterable[Mapping[str, Any]]],
     steps: int,
-    now_and_then: Callable[[int], None] = lambda step: None,
+    checkpoint: Path,
 ) -> None:
-    """Take a step each time that `losses` yields, having added its gradients to the modules.
+    """Train a model, or go on from where its checkpoint left off.
 
-    Each group is a module and its peak learning rate.
+    Parameters
+    ----------
+    rates
+        The parts of the model that learn, each with its peak learning rate.
+    losses
+        Is given the steps that remain. For each, it adds gradients to the model and yields figures
+        to print, as tensors: reading one would make a GPU wait.
     """
-    optimisers = []
-    for module, rate in groups:
-        tensors = dict(module.named_parameters())
-        arrays = {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
-        optimisers.append((module, tensors, arrays, Soap(arrays, rate, steps)))
-    start, recent = time.monotonic(), []
-    for step, figures in enumerate(losses, 1):
-        for module, tensors, arrays, optimiser in optimisers:
-            optimiser.step({name: tensor.grad.cpu().numpy() for name, tensor in tensors.items()})
-            for name, tensor in tensors.items():
-                if not tensor.is_cpu:  # On the CPU, the arrays share the tensors' memory.
-                    tensor.data.copy_(torch.from_numpy(arrays[name]))
-            module.zero_grad()
-        recent.append(figures)
-        if step % 100 == 0 or step == steps:
-            means = (f"{key} {np.mean([row[key] for row in recent]):.4f}" for key in figures)
-            minutes = (time.monotonic() - start) / 60
-            print(f"step {step} of {steps}, {minutes:.0f} min: {', '.join(means)}", flush=True)
+    groups = [(dict(part.named_parameters()), rate) for part, rate in rates]
+    done, optimisers = 0, [_optimiser(tensors, rate, steps) for tensors, rate in groups]
+    if checkpoint.exists():
+        device = next(model.parameters()).device
+        done, state, optimisers = torch.load(checkpoint, device, weights_only=False)
+        if optimisers[0].steps != steps:
+            raise ConfigError(
+                f"{checkpoint} is of a training of {optimisers[0].steps} steps, and not {steps}. "
+                "Give the same command as before, or delete its folder to start again."
+            )
+        model.load_state_dict(state)
+        for (tensors, _), optimiser in zip(groups, optimisers, strict=True):
+            optimiser.weights = {name: tensor.data for name, tensor in tensors.items()}
+    start = saved = time.monotonic()
+    recent = []
+    for step, figures in enumerate(losses(range(done, steps)), done + 1):
+        for (tensors, _), optimiser in zip(groups, optimisers, strict=True):
+            optimiser.step({name: tensor.grad for name, tensor in tensors.items()})
+        model.zero_grad()
+        recent.append(torch.stack(list(figures.values())).detach())
+        if time.monotonic() - saved >= _SECONDS_A_CHECKPOINT or step == steps:
+            with atomic_write(checkpoint) as file:
+                torch.save((step, model.state_dict(), optimisers), file)
+            saved, means = time.monotonic(), torch.stack(recent).mean(dim=0).tolist()
+            place = f"{checkpoint.stem}, step {step} of {steps}, {(saved - start) / 60:.1f} min"
+            words = (f"{key} {mean:.4f}" for key, mean in zip(figures, means, strict=True))
+            print(f"{place}: {', '.join(words)}", flush=True)
             recent.clear()
-            now_and_then(step)
+
+
+def _optimiser(tensors: Mapping[str, Any], rate: float, steps: int) -> Soap:
+    arrays = {name: tensor.data for name, tensor in tensors.items()}
+    # The axes of a wide layer's bias or depthwise filters would take a quarter of the time.
+    plain = [name for name, array in arrays.items() if len(array) > 256 and array[0].numel() < 16]
+    return Soap(arrays, rate, steps, plain)
 
 
 def normalised_convolution(inputs: int, outputs: int, stride: int = 1, side: int = 3) -> Any:

@@ -6,18 +6,24 @@ through a random soft ellipse, into hair, shoulders and a background that say li
 """
 
 import cmath
+import io
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from PIL import Image
 
 from crossres.camera import Camera, Capture
 from crossres.frames import ARCFACE, Square
+from crossres.numerics.batching import in_threads
 from crossres.numerics.pixels import Bytes
 from crossres.records import Face
+from tiny_faces.dice import Dice
+from tiny_faces.recorders import relit
+from tiny_faces.squares import grid
 
 _BILINEAR = Image.Resampling.BILINEAR
 
@@ -40,7 +46,10 @@ class Scene(NamedTuple):
 class Photos(Sequence[Photo]):
     """Photos in the order of their heads' turn."""
 
-    def __init__(self, pixels: Bytes, points: NDArray[np.complex128]) -> None:
+    def __init__(self, files: Bytes, ends: NDArray[np.int64], points: NDArray[Any]) -> None:
+        """Take the bytes of picture files in a row, the place where each ends, and landmarks."""
+        contents = (io.BytesIO(file.tobytes()) for file in np.split(files, ends[:-1]))
+        pixels = list(in_threads(lambda content: np.asarray(Image.open(content)), contents))
         eyes = points[:, 1] - points[:, 0]
         turn = ((points[:, 2] - points[:, :2].mean(axis=1)) / eyes).real
         self._pixels, self._points, self._order = pixels, points, np.argsort(turn)
@@ -67,7 +76,7 @@ def square_of(points: NDArray[np.complex128]) -> Square:
 
 def scene(
     photos: Sequence[Photo],
-    index: int,
+    photo: Photo,
     side: int,
     reach: float,
     rng: np.random.Generator,
@@ -76,7 +85,7 @@ def scene(
     canvas = round(side * reach)
     wanted = Square(canvas * (0.5 + 0.5j), cmath.rect(side, rng.normal(0, 0.09)))
     stretch = math.exp(rng.normal(0, 0.03)) * rng.choice([-1, 1])
-    layer, points = _placed(photos[index], wanted, stretch, canvas)
+    layer, points = _placed(photo, wanted, stretch, canvas)
 
     coarse = (np.arange(48) + 0.5) * canvas / 48
     places = (coarse + 1j * coarse[:, None] - wanted.centre) / wanted.across
@@ -97,7 +106,7 @@ def scene(
             ellipse(1.2j, rng.uniform(0.7, 1.2), rng.uniform(0.5, 0.75)),
         )
     if rng.random() < 0.85:
-        edge = photos[index].pixels[: len(photos[index].pixels) // 12]
+        edge = photo.pixels[: len(photo.pixels) // 12]
         hair = Image.fromarray(edge).resize(layer.size, _BILINEAR)
         hair = Image.blend(hair, Image.new("RGB", layer.size), rng.uniform(0, 0.8))
         over(hair, ellipse(0j, rng.uniform(0.36, 0.55), rng.uniform(0.52, 0.72)))
@@ -134,20 +143,10 @@ def capture(
         shift=0.06,
     )
     kernel = rng.choice(["bicubic", "box", "bilinear", "lanczos"], p=[0.4, 0.25, 0.1, 0.25])
-    return camera.capture(relit(scene.pixels, rng), scene.square, size, rng, kernel)[0]
-
-
-def relit(pixels: Bytes, rng: np.random.Generator) -> Bytes:
-    """Change the brightness, contrast, colour and direction of the light, or make it grey."""
-    levels = pixels.astype(np.float32)
-    grey = levels @ np.array([[0.299], [0.587], [0.114]], np.float32)
-    levels += (1 if rng.random() < 0.08 else rng.normal(0.05, 0.15)) * (grey - levels)
-    ramp = np.linspace(-1, 1, len(levels), dtype=np.float32)
-    light = rng.normal(0, 0.12) * ramp[:, None, None] + rng.normal(0, 0.18) * ramp[:, None]
-    levels *= np.exp(light + rng.normal(0, 0.15)) * np.exp(
-        rng.normal(0, 0.025, 3), dtype=np.float32
-    )
-    return np.asarray((levels + rng.normal(0, 7)).clip(0, 255), np.uint8)
+    levels = torch.tensor(scene.pixels, dtype=torch.float32).permute(2, 0, 1)[None]
+    side, dice = len(scene.pixels), Dice(1, int(rng.integers(2**62)), "cpu")
+    pixels = relit(levels, grid(side, "cpu") / side, dice)[0].permute(1, 2, 0).byte().numpy()
+    return camera.capture(pixels, scene.square, size, rng, kernel)[0]
 
 
 def _placed(

@@ -6,7 +6,7 @@ and ``bicubic`` learned nothing and was calibrated with strangers.
 """
 
 import csv
-import importlib
+import json
 import shutil
 from pathlib import Path
 
@@ -18,6 +18,7 @@ import crossres
 import support
 from crossres.cli import app
 from crossres.watchlist import format_2
+from crossres_tiny import tiny_aligner
 from support import read_rows
 
 FORMAT_1, FORMAT_2 = (Path(__file__).with_name(f"format-{number}") for number in (1, 2))
@@ -30,6 +31,16 @@ def expected(folder):
 
 
 def assert_same_answers(folder, name, *options):
+    """The default model takes today's weights, so only its first candidates stay the same."""
+    if name != "default":
+        return assert_same_rows(folder, name, *options)
+    mates = [row for row in expected(folder)[name] if row["decision"] == "match"]
+    found = crossres.load(f"{name}.npz").identify_files([row["probe"] for row in mates])
+    assert [face.candidates[0].subject for face in found] == [row["subject"] for row in mates]
+    return None
+
+
+def assert_same_rows(folder, name, *options):
     wanted = expected(folder)[name]
     probes = dict.fromkeys(row["probe"] for row in wanted)
     result = CliRunner().invoke(app, ["identify", f"{name}.npz", *probes, "--csv", *options])
@@ -90,17 +101,51 @@ def test_a_format_2_model_is_whole_in_the_new_format(format_2_name, tmp_path, mo
     assert_same_answers(FORMAT_2, format_2_name, "--top", "3")
 
 
-@pytest.mark.parametrize("module", ["probe_net", "tiny_aligner"])
-def test_the_released_default_survives_new_weights(modern, module, tmp_path, monkeypatch):
-    owner = importlib.import_module(f"crossres_tiny.{module}")
-    arrays = dict(np.load(owner.WEIGHTS))
-    name = next(name for name in arrays if arrays[name].dtype.kind == "f")
-    arrays[name].flat[0] *= 1.01
-    np.savez(tmp_path / "weights.npz", **arrays)
-    monkeypatch.setattr(owner, "WEIGHTS", tmp_path / "weights.npz")
+def default_with(folder, change):
+    """Copy the folder of format 2, and change the default model's header and arrays there."""
+    shutil.copytree(FORMAT_2, folder)
+    arrays = dict(np.load(FORMAT_2 / "default.npz"))
+    header = json.loads(arrays.pop("header").item())
+    change(header["methods"][0]["table"], arrays)
+    header["arrays"] = {name: header["arrays"][name] for name in arrays}
+    np.savez(folder / "default.npz", header=json.dumps(header), **arrays)
+    return folder
+
+
+def other_settings(table, arrays):
+    table["copies"] = 5
+
+
+def no_pictures(table, arrays):
+    for name in [name for name in arrays if name.startswith(("faces/", "portrait"))]:
+        del arrays[name]
+
+
+@pytest.mark.parametrize("change", [other_settings, no_pictures])
+def test_any_other_model_keeps_the_first_network(modern, change, tmp_path, monkeypatch):
+    monkeypatch.chdir(default_with(tmp_path / "copy", change))
+    assert_same_rows(FORMAT_2, "default", "--top", "3")
+    crossres.load("default.npz").save("default.npz")
+    assert_same_rows(FORMAT_2, "default", "--top", "3")
+
+
+def test_the_released_default_is_brought_up_to_date(modern):
     model = crossres.load(FORMAT_2 / "default.npz")
     assert "enrolled again" in model.notes[0]
     assert model.header.description.startswith("centred-net")
+    assert model.header.methods[0].table["network"]["name"] == "tiny:probe-net"
+    assert model.calibration.shipped
+    assert model.subjects == [f"person {letter}" for letter in "ABCDEFGHIJ"]
+
+
+def test_a_released_model_survives_a_new_aligner(modern, tmp_path, monkeypatch):
+    crossres.load(FORMAT_2 / "default.npz").save(tmp_path / "model.npz")
+    arrays = dict(np.load(tiny_aligner.WEIGHTS))
+    arrays["bias"] = 1.01 * arrays["bias"]
+    np.savez(tmp_path / "weights.npz", **arrays)
+    monkeypatch.setattr(tiny_aligner, "WEIGHTS", tmp_path / "weights.npz")
+    model = crossres.load(tmp_path / "model.npz")
+    assert "enrolled again" in model.notes[0]
     assert model.identify_files(FORMAT_2 / "mate.png")[0].candidates[0].subject == "person C"
 
 

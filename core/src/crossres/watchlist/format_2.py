@@ -23,7 +23,7 @@ from crossres.watchlist.portraits import CUT, encoded, place_of
 from crossres.watchlist.roll import PORTRAIT, ArrayKind, Card, Roll, key_of
 
 _MOVED = {
-    "matchers:probe-net": "tiny:probe-net",
+    "matchers:probe-net": "tiny:first-probe-net",
     "matchers:yunet": "tiny:yunet",
     "sdsr:adapted": "tiny:adapted",
     "sdsr:adapted-net": "tiny:adapted-net",
@@ -45,7 +45,7 @@ def read_header(path: Path, archive: zipfile.ZipFile) -> dict[str, Any]:
 
 
 def read(path: Path, file: IO[bytes]) -> Contents:
-    """Return the contents of such a file. They give the answers that they gave."""
+    """Return the contents of such a file. Only the default method takes today's weights."""
     with zipfile.ZipFile(file) as archive:
         table = read_header(path, archive)
         if (version := table.pop("version")) not in (1, 2):
@@ -61,11 +61,15 @@ def read(path: Path, file: IO[bytes]) -> Contents:
     subjects, facts = table.pop("subjects"), table.pop("calibration")
     table["methods"] = list(map(_method, table["methods"]))
     table["aligner"] = table["aligner"] and _method(table["aligner"])
-    header = structure(Header, table | {"successor": _successor(table)})
+    roll = _roll(subjects, arrays, aligned=bool(table["aligner"]))
+    if successor := _successor(table) if roll.has_pictures else None:
+        # Its weights then count as changed, so it is brought up to date when it is loaded.
+        table["methods"][0]["table"]["network"] = successor["network"]
+    header = structure(Header, table | {"successor": successor})
     return Contents(
         header,
         {method.kind: under(method.kind, arrays) for method in header.methods},
-        _roll(subjects, arrays, aligned=bool(header.aligner)),
+        roll,
         facts
         and _calibration(facts, arrays["thresholds"][:, : len(subjects) - subjects.count("")]),
         Strangers.from_arrays(under("strangers", arrays)),
@@ -90,11 +94,15 @@ def _method(saved: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _successor(header: Mapping[str, Any]) -> dict[str, Any] | None:
-    """A model that was the default one becomes today's default, when it has to be fitted again."""
+    """A model that was the default one becomes today's default. Others keep their method."""
     table = header["methods"][0]["table"]
     if table["name"] != "tiny:adapted-net" or header["low"] or table["copies"] != 4:
         return None
-    return {"name": "tiny:centred-net"} | {k: table[k] for k in ("matcher", "aligner", "network")}
+    if table["network"]["name"] != "tiny:first-probe-net" or table["network"].get("weights"):
+        return None
+    network = table["network"] | {"name": "tiny:probe-net"}
+    kept = {key: table[key] for key in ("matcher", "aligner")}
+    return {"name": "tiny:centred-net", "network": network, **kept}
 
 
 def _calibration(facts: Mapping[str, Any], thresholds: Array) -> Calibration:

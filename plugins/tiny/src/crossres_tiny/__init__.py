@@ -12,6 +12,7 @@ def crossres_projectors() -> Offers:
         "adapted-net": "crossres_tiny.adapted:AdaptedNet",
         "centred": "crossres_tiny.centred:Centred",
         "centred-net": "crossres_tiny.centred_net:CentredNet",
+        "first-probe-net": "crossres_tiny.probe_net:FirstProbeNet",
         "probe-net": "crossres_tiny.probe_net:ProbeNet",
     }
 

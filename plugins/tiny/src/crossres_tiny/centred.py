@@ -172,7 +172,7 @@ class Centred:
         size, width = min(shape_of(low)), len(state["sharp"])
         small, large = np.zeros((len(low), _edges(state)[0])), np.zeros((len(low), width))
         if size > max(SLOTS):
-            embeddings = self.matcher.embed({}, low)
+            embeddings = self._embed_large(low)
             large, weights = unit_rows(embeddings), self.matcher.weigh({}, embeddings)
         if size < LARGE:
             if size > max(COPIED):
@@ -212,6 +212,9 @@ class Centred:
             copies = whitening.centre + whitening.stretch(own, power=-1)
             centred[f"slot{side}_probe_centre"] = copies + state[f"slot{side}_shift"]
         return centred
+
+    def _embed_large(self, probes: Images) -> Array:
+        return self.matcher.embed({}, probes)
 
     def _embed_small(self, images: Images) -> Array:
         return self.matcher.embed({}, images)

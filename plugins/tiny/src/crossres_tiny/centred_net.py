@@ -12,7 +12,7 @@ from crossres.numerics.distance import unit_rows
 from crossres_tiny import agreement, evidence, thresholds
 from crossres_tiny.centred import Centred
 from crossres_tiny.features import ProbeNetwork
-from crossres_tiny.probe_net import ProbeNet
+from crossres_tiny.probe_net import WEIGHTS, ProbeNet, quick_embeddings
 from crossres_tiny.yunet import YuNet
 
 STATISTICS = Path(__file__).with_name("weights") / "centred-net.npz"
@@ -26,6 +26,7 @@ class CentredNet(Centred):
     The network embeds the small probes and the copies. Both are *whitened* for the first cosine,
     which discounts the ways in which copies of one picture differ. ``scripts/measure_centred.py``
     measured that whitening on FairFace, and the thresholds and likelihood ratios on four sets.
+    Larger probes go through SFace in 8-bit integers, and the gallery through SFace as it is.
     ``crossres plugins centred`` describes the scores and the other parameters.
 
     Attributes
@@ -41,7 +42,7 @@ class CentredNet(Centred):
     def prepare(self) -> list[Path]:
         """Check the matcher, which the statistics have to suit."""
         ProbeNet(matcher=self.matcher).prepare()
-        return [STATISTICS]
+        return [STATISTICS, WEIGHTS]
 
     def thresholds(
         self, state: State, people: int, fpir: float, sample: Array
@@ -49,7 +50,7 @@ class CentredNet(Centred):
         """Return the shipped thresholds, if it is set up as it was when they were measured."""
         network, aligner = (_own(method) for method in (self.network, self.aligner))
         as_measured = (
-            isinstance(network, ProbeNet)
+            type(network) is ProbeNet
             and network.weights is None
             and aligner == YuNet()
             and self.copies == attrs.fields(Centred).copies.default
@@ -84,6 +85,9 @@ class CentredNet(Centred):
     def _statistics(self, blank: Images) -> State:
         with np.load(STATISTICS) as arrays:
             return dict(arrays)
+
+    def _embed_large(self, probes: Images) -> Array:
+        return quick_embeddings(self.matcher, probes)
 
     def _embed_small(self, images: Images) -> Array:
         return self.network.project_low({}, images)

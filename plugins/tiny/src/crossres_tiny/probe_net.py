@@ -14,6 +14,7 @@ from crossres_tiny import probe_graph
 from crossres_tiny.probe_graph import WIDTH
 
 WEIGHTS = Path(__file__).with_name("weights") / "probe-net.npz"
+FIRST_WEIGHTS = WEIGHTS.with_name("first-probe-net.npz")
 _LARGEST = 48
 """From this side on, SFace itself embeds the probe: the network saw no faces so large."""
 _LOOKS_LENGTH = 1.6  # As a multiple of the embedding's.
@@ -24,8 +25,9 @@ class ProbeNet:
     """Embed a tiny probe with a network of our own, and the gallery with SFace.
 
     It is the deep successor of SRCCA's coupled projections: one map for each resolution, into one
-    space. It learns nothing from the gallery. ``scripts/train_tiny_faces.py`` trained it on
-    FairFace, with SFace as its teacher; ``weights/NOTICE`` has the credit and the licences.
+    space. It learns nothing from the gallery, and on a CPU it works in 8-bit integers.
+    ``scripts/train_tiny_faces.py`` trained it on FairFace, with SFace as its teacher;
+    ``weights/NOTICE`` has the credit and the licences.
 
     A probe's embedding is followed by its *looks*: the means of some of the last maps, which keep
     what SFace has learned to ignore. They take no part in this method's scores. `adapted-net`
@@ -53,7 +55,7 @@ class ProbeNet:
                 "probe-net's matcher must be sface, which it was trained to agree with"
             )
         self._network()
-        return [WEIGHTS] * (not self.weights)
+        return [] if self.weights else [self._shipped()]
 
     def project_low(self, state: State, low: Images) -> Array:
         if min(low.shape[1:3]) >= _LARGEST:
@@ -74,13 +76,38 @@ class ProbeNet:
     def features(self, state: State, templates: Array) -> Array:
         return templates[:, :WIDTH]
 
+    def _shipped(self) -> Path:
+        return WEIGHTS
+
     def _network(self) -> Callable[[Images], Array]:
-        weights = self.weights or WEIGHTS
-        tuned, sources = (
-            partial(probe_graph.tuned, path=weights),
-            [weights, Path(probe_graph.__file__)],
-        )
-        network: Callable[[Images], Array] = self.matcher.instance.variant(
-            "probe-net", tuned, probe_graph.with_looks, sources
-        )
-        return network
+        weights = self.weights or self._shipped()
+        return _variant(self.matcher, probe_graph.layers_of, weights, probe_graph.with_looks)
+
+
+@attrs.frozen
+class FirstProbeNet(ProbeNet):
+    """The network from which `probe-net` was trained on. Models in format 2 hold its templates.
+
+    It is SFace with other weights in its convolutions. It is several times as slow as `probe-net`,
+    and saw no faces that were dark, smeared or compressed as video.
+    """
+
+    title: ClassVar[str] = "First probe network"
+
+    def _shipped(self) -> Path:
+        return FIRST_WEIGHTS
+
+
+def quick_embeddings(sface: Embedder, images: Images) -> Array:
+    """Return nearly SFace's embeddings, in half the time: a CPU works them out in 8 bits."""
+    return _variant(sface, probe_graph.sface_in_eight_bits, WEIGHTS)(images)
+
+
+def _variant(
+    sface: Embedder, change: Callable[..., object], weights: Path, head: object = None
+) -> Callable[[Images], Array]:
+    sources = weights, Path(probe_graph.__file__)
+    network: Callable[[Images], Array] = sface.instance.variant(
+        change.__name__, partial(change, path=weights), head, sources
+    )
+    return network
