@@ -8,7 +8,6 @@ through synthesis is used only without a camera, so it is taken away on aligned 
 
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import attrs
 import numpy as np
@@ -16,7 +15,6 @@ import numpy as np
 import crossres
 from crossres import Array, Images, Shape, State
 from crossres_matchers.sface_graph import WIDTH
-from crossres_tiny import probe_net
 from crossres_tiny.adapted import AdaptedNet
 
 SIZE = 16
@@ -42,17 +40,13 @@ class NoLooks(AdaptedNet):
         return np.asarray(features * (np.arange(features.shape[1]) < WIDTH))
 
 
-def main(data: Path, scratch: Path) -> None:
-    with np.load(probe_net.WEIGHTS) as half:
-        whole = {key: array * (2 if "scales" in key else 1) for key, array in half.items()}
-    np.savez(scratch / "whole.npz", **whole)
-    trained = {"name": "probe-net", "weights": scratch / "whole.npz"}
+def main(data: Path) -> None:
     rows: dict[str, dict[str, object]] = {
         "the whole method": {"name": "adapted-net"},
         "no mirror image": {"name": NoMirror()},
         "no neighbouring sizes": {"name": NoNeighbours()},
         "no looks": {"name": NoLooks()},
-        "the trained weights": {"name": "adapted-net", "network": trained},
+        "the first network": {"name": "adapted-net", "network": "first-probe-net"},
     }
     print(_run(data, rows, sizes=[SIZE], degradation={"camera": {}}))
     print(without_synthesis(data))
@@ -75,5 +69,4 @@ def _run(data: Path, rows: dict[str, dict[str, object]], **keys: object) -> cros
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]), Path(folder))
+    main(Path(sys.argv[1]))

@@ -7,15 +7,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import tomli_w
+from numpy.random import default_rng
 from PIL import Image
 
 import crossres
+from crossres.frames import Square
 from crossres.networks import rewriting
+from crossres.numerics.pixels import to_pillow
 from crossres_matchers import sface
 from crossres_tiny import yunet_network
 from for_peers import PEERS, sface_for_opencv
 from measuring import AGAINST, Cost, against, duration, measure, quickest, table
 
+_LFW_FACE = Square(125 + 118j, 132)  # Its makers put each face in about this place.
 _FLOOR = """
 import sys, numpy, onnxruntime
 onnxruntime.set_default_logger_severity(3)
@@ -28,20 +32,14 @@ print(crossres.run(sys.argv[1], cache=False).cells[0].values["accuracy"])
 """
 
 
-def against_peers(data: Path, scratch: Path, deepface_python: str) -> str:
-    """Return the table of commands that a peer can also do."""
-    peer = (
-        "python",
-        PEERS / "opencv_script.py",
-        yunet_network.WEIGHTS.path(),
-        sface_for_opencv(scratch),
-    )
+def identify(data: Path, scratch: Path) -> str:
+    """Return the table of `identify` against a peer."""
+    return table(AGAINST, _identify(data, scratch, _opencv(scratch)))
 
-    def rows() -> Iterator[list[str]]:
-        yield from _identify(data, scratch, peer)
-        yield from _pairs(data / "lfw-fold1", scratch, peer, deepface_python)
 
-    return table(AGAINST, rows())
+def pairs(data: Path, scratch: Path, deepface_python: str) -> str:
+    """Return the table of verification against peers."""
+    return table(AGAINST, _pairs(data / "lfw-fold1", scratch, _opencv(scratch), deepface_python))
 
 
 def growth(data: Path, scratch: Path) -> str:
@@ -78,6 +76,11 @@ def study(path: Path, **keys: object) -> Path:
     return path
 
 
+def _opencv(scratch: Path) -> tuple[object, ...]:
+    networks = yunet_network.WEIGHTS.path(), sface_for_opencv(scratch)
+    return "python", PEERS / "opencv_script.py", *networks
+
+
 def _portraits(data: Path, folder: Path, people: slice) -> Path:
     folder.mkdir(parents=True)
     for person in sorted((data / "lfw-photos").iterdir())[people]:
@@ -85,26 +88,44 @@ def _portraits(data: Path, folder: Path, people: slice) -> Path:
     return folder
 
 
+def _small_faces(photos: list[Path], folder: Path) -> list[Path]:
+    """Save the middle of each of LFW's photographs as the camera sees it."""
+    files, rng = [folder / photo.parent.name / "small.png" for photo in photos], default_rng(0)
+    for photo, file in zip(photos, files, strict=True):
+        (seen,) = crossres.Camera().capture(crossres.read_picture(photo), _LFW_FACE, 20, rng)
+        file.parent.mkdir(parents=True)
+        to_pillow(seen.pixels).save(file)
+    return files
+
+
 def _identify(data: Path, scratch: Path, peer: tuple[object, ...]) -> Iterator[list[str]]:
     gallery, model = _portraits(data, scratch / "gallery", slice(700)), scratch / "plain.npz"
     portraits = sorted(gallery.iterdir())
     probes = [data / "lfw-photos" / file.stem / "2.jpg" for file in portraits]
+    default, small = scratch / "default.npz", _small_faces(probes, scratch / "small")
     measure("crossres", "fit", gallery, "--method", "bicubic", "--fpir", 0.1, "--out", model)
+    measure("crossres", "fit", gallery, "--out", default)
     measure(*peer, "enrol", scratch / "gallery.npy", *portraits)
-    ours = quickest("crossres", "identify", model, *probes, "--csv", "--top", 1)
-    theirs = quickest(*peer, "identify", scratch / "gallery.npy", *probes)
-    rows = [row for row in csv.DictReader(io.StringIO(ours.output)) if row["face"] == "1"]
-    right = (
-        sum(row["candidate"] == Path(row["probe"]).parent.name for row in rows),
-        sum(int(line.split()[1]) == n for n, line in enumerate(theirs.output.splitlines())),
-    )
-    yield against(
-        "`identify` on 700 photographs, with `bicubic`",
-        "An OpenCV script",
-        (ours.seconds, theirs.seconds),
-        f"{right[0]} right, against {right[1]}",
-        accurate=right[0] >= right[1] - 3,  # Photographs of several people can go either way.
-    )
+
+    def row(work: str, saved: Path, files: list[Path]) -> list[str]:
+        ours = quickest("crossres", "identify", saved, *files, "--csv", "--top", 1)
+        theirs = quickest(*peer, "identify", scratch / "gallery.npy", *files)
+        rows = [row for row in csv.DictReader(io.StringIO(ours.output)) if row["face"] == "1"]
+        right = (
+            sum(row["candidate"] == Path(row["probe"]).parent.name for row in rows),
+            sum(int(line.split()[1]) == n for n, line in enumerate(theirs.output.splitlines())),
+        )
+        return against(
+            f"`identify` on 700 {work}",
+            "An OpenCV script",
+            (ours.seconds, theirs.seconds),
+            f"{right[0]} right, against {right[1]}",
+            accurate=right[0] >= right[1] - 3,  # Photographs of several people can go either way.
+        )
+
+    yield row("photographs, with the default model", default, probes)
+    yield row("faces of 20 px, with the default model", default, small)
+    yield row("photographs, with `bicubic`", model, probes)
     one = quickest("crossres", "identify", model, probes[0], "--top", 1, tries=7)
     files = (weights.path() for weights in (sface.WEIGHTS, yunet_network.WEIGHTS))
     floor = quickest("python", "-c", _FLOOR, *files, tries=7)

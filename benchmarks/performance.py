@@ -31,7 +31,8 @@ def main() -> None:
     from large_gallery import large_gallery
 
     tables: dict[str, Callable[[Path], str]] = {
-        "commands": lambda scratch: commands.against_peers(options.data, scratch, options.deepface),
+        "identify": lambda scratch: commands.identify(options.data, scratch),
+        "pairs": lambda scratch: commands.pairs(options.data, scratch, options.deepface),
         "kernels": lambda scratch: kernels.kernels(options.data, scratch, options.dlib),
         "synthesis": lambda scratch: kernels.synthesis(options.data),
         "demo": commands.demo,

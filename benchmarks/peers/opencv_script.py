@@ -27,10 +27,17 @@ def embeddings(file: str) -> Any:
         OWN.detector = cv2.FaceDetectorYN.create(YUNET, "", (250, 250), 0.6)
         OWN.matcher = cv2.FaceRecognizerSF.create(SFACE, "")
     picture: Any = cv2.imread(file)
+    if small := max(picture.shape) <= 64:  # A loose box, in which YuNet finds nothing as it is.
+        box = cv2.resize(picture, (64, 64), interpolation=cv2.INTER_CUBIC)
+        picture = cv2.copyMakeBorder(box, 16, 16, 16, 16, cv2.BORDER_REPLICATE)
+    OWN.detector.setScoreThreshold(0.2 if small else 0.6)
     OWN.detector.setInputSize(picture.shape[1::-1])
     centre, faces = np.array(picture.shape[1::-1]) / 2, OWN.detector.detect(picture)[1]
+    faces = [] if faces is None else faces
     faces = sorted(faces, key=lambda face: np.hypot(*(face[:2] + face[2:4] / 2 - centre)))
-    crops = (OWN.matcher.alignCrop(picture, f) for f in faces[: None if TASK == "identify" else 1])
+    wanted = faces if TASK == "identify" and not small else faces[:1]
+    crops = [OWN.matcher.alignCrop(picture, face) for face in wanted]
+    crops = crops or [cv2.resize(box, (112, 112))]
     rows = np.concatenate([OWN.matcher.feature(crop) for crop in crops])
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
