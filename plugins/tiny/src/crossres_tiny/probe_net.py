@@ -99,7 +99,7 @@ class FirstProbeNet(ProbeNet):
 
 
 def quick_embeddings(sface: Embedder, images: Images) -> Array:
-    """Return nearly SFace's embeddings, in half the time: a CPU works them out in 8 bits."""
+    """Return nearly SFace's embeddings, sooner: a CPU works them out in 8 bits."""
     return _variant(sface, probe_graph.sface_in_eight_bits, WEIGHTS)(images)
 
 
