@@ -61,6 +61,15 @@ def test_the_api_reference_has_all_that_a_new_plugin_imports():
 
 
 @pytest.mark.parametrize("folder", ["camera", "footage", "watchlist"])
-def test_the_studies_behind_the_figures_can_be_read(folder):
-    for path in (ROOT / "examples" / folder).glob("*.toml"):
-        assert parse_experiment(tomllib.loads(path.read_text("utf-8")), path.parent).sizes
+def test_the_studies_behind_the_figures_can_be_read(folder, tmp_path):
+    """The repository holds no faces, so empty files and folders stand in for them."""
+    home = tmp_path / "examples" / folder
+    home.mkdir(parents=True)
+    studies = [path.read_text("utf-8") for path in (ROOT / "examples" / folder).glob("*.toml")]
+    assert studies
+    for text in studies:
+        for name in re.findall(r'"(\.\./\.\./data/.*?)"', text):
+            path = (home / name).resolve()
+            (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
+            path.touch()
+        assert parse_experiment(tomllib.loads(text), home).sizes
