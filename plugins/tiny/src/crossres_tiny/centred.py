@@ -175,9 +175,10 @@ class Centred:
             embeddings = self._embed_large(low)
             large, weights = unit_rows(embeddings), self.matcher.weigh({}, embeddings)
         if size < LARGE:
+            faces = np.concatenate(views)
             if size > max(COPIED):
-                views = [np.clip(resize(view, (max(COPIED),) * 2), 0, 1) for view in views]
-            features = np.stack([self._embed_small(view) for view in views])
+                faces = np.clip(resize(faces, (max(COPIED),) * 2), 0, 1)
+            features = self._embed_small(faces).reshape(len(views), len(low), -1)
             small = unit_embeddings(features, width).mean(axis=0)
             weights = self._weigh_small(features[0])
         columns = small, large, np.full(len(low), size), weights * frame_weight(size)
