@@ -16,8 +16,10 @@ from PIL.JpegImagePlugin import JpegImageFile
 from scipy.fft import dct
 from torch.nn import functional
 
+from crossres.numerics.pixels import LUMA
+
 _BLOCK = 8
-_TO_YCBCR = [[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]]
+_TO_YCBCR = [LUMA.ravel().tolist(), [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]]
 
 
 def through_jpeg(pictures: Any, qualities: Any) -> Any:

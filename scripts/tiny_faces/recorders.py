@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from crossres.numerics.pixels import LUMA
 from tiny_faces.compression import through_h264, through_jpeg
 from tiny_faces.dice import Dice
 from tiny_faces.squares import CANVAS, Squares, eight_bits, grid, sampled, shrunk
@@ -114,5 +115,4 @@ def _sharpened(levels: Any, dice: Dice) -> Any:
 
 
 def _grey(levels: Any) -> Any:
-    red, green, blue = levels.split(1, dim=1)
-    return 0.299 * red + 0.587 * green + 0.114 * blue
+    return sum(share * levels[:, n, None] for n, share in enumerate(LUMA.ravel().tolist()))

@@ -26,7 +26,8 @@ Bytes: TypeAlias = NDArray[np.uint8]
 Shape: TypeAlias = tuple[int, int]
 """Height and width."""
 
-_LUMA = np.array([[0.299], [0.587], [0.114]], dtype=np.float32)
+LUMA = np.array([[0.299], [0.587], [0.114]], dtype=np.float32)
+"""The shares of red, green and blue in grey."""
 
 
 def to_bytes(images: NDArray[Any]) -> Bytes:
@@ -46,7 +47,7 @@ def to_pillow(picture: Bytes) -> Image.Image:
 
 def to_grey(images: Images) -> Images:
     """Return the ITU-R 601 luma of colour pictures, and grey ones unchanged."""
-    return images if images.shape[-1] == 1 else images @ _LUMA
+    return images if images.shape[-1] == 1 else images @ LUMA
 
 
 def shape_of(images: NDArray[Any]) -> Shape:
