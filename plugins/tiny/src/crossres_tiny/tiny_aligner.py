@@ -6,6 +6,7 @@ found. ``scripts/train_tiny_faces.py`` trained it on FairFace; ``weights/NOTICE`
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -44,14 +45,14 @@ def faces_in(
     """Return the face in each picture's square, or None. With `sure`, only a certain one counts."""
     if not pictures:
         return []
-    faces, odds = locate(_network(), pictures, squares)
+    faces, odds = locate(_network(WEIGHTS), pictures, squares)
     least = _SURE_ODDS if sure else _LEAST_ODDS
     return [face if its > least else None for face, its in zip(faces, odds.tolist(), strict=True)]
 
 
 def odds_in(pictures: Sequence[Bytes], squares: Sequence[Square]) -> Array:
     """Return the log of the odds that each picture's square holds a face, from one look."""
-    return _look(_network(), pictures, squares)[1]
+    return _look(_network(WEIGHTS), pictures, squares)[1]
 
 
 def locate(
@@ -74,9 +75,11 @@ def build_graph(weights: Mapping[str, Array]) -> bytes:
     return graph.serialised((3, SIDE, SIDE), output)
 
 
-def _network() -> Any:
-    sources = WEIGHTS, Path(__file__)
-    return open_built("tiny-aligner", lambda: build_graph(np.load(WEIGHTS)), *sources)
+@cache
+def _network(weights: Path) -> Any:
+    return open_built(
+        "tiny-aligner", lambda: build_graph(np.load(weights)), weights, Path(__file__)
+    )
 
 
 def _look(

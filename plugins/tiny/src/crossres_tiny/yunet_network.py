@@ -2,7 +2,9 @@
 
 import cmath
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -74,8 +76,7 @@ def find(picture: Bytes, lowest_score: float) -> list[Detection]:
     height, width = picture.shape[:2]
     planes = np.zeros((1, 3, -(-height // 32) * 32, -(-width // 32) * 32), np.float32)
     planes[0, :, :height, :width] = picture.transpose(2, 0, 1)[::-1]
-    path = WEIGHTS.path()
-    outputs = open_built("yunet", path.read_bytes, path).run(None, {"input": planes})
+    outputs = _network(WEIGHTS.path()).run(None, {"input": planes})
     # Each output comes once for each stride, with a row for each cell of that stride's grid.
     kind, presence, boxes, points = (np.hstack(outputs[n : n + 3])[0] for n in (0, 3, 6, 9))
     scores = np.sqrt(kind[:, 0] * presence[:, 0])
@@ -99,6 +100,12 @@ def distinct(faces: list[Detection]) -> list[Detection]:
     """Drop each face whose box overlaps that of an earlier one, or is a small part of its head."""
     boxes = np.array([(face.centre, face.extent) for face in faces], complex).reshape(-1, 2)
     return [faces[n] for n in _apart(boxes[:, 0], boxes[:, 1], _HEAD)]
+
+
+@cache
+def _network(path: Path) -> Any:
+    """A picture takes many looks, and the file is pinned by hash, so it is opened only once."""
+    return open_built("yunet", path.read_bytes, path)
 
 
 def _apart(centres: Array, extents: Array, head: float = 0) -> Iterator[int]:
